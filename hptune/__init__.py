@@ -1,0 +1,44 @@
+"""A hyperparameter tuner. `run` searches, and `load` reads a trial log."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from hptune.errors import HptuneError, InputError, RunError
+
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from os import PathLike
+
+    from hptune.results.results import Results
+
+__version__ = "0.1.0"
+__all__ = ["HptuneError", "InputError", "RunError", "load", "run"]
+
+
+def run(
+    experiment: str | PathLike[str] | Mapping[str, Any],
+    *,
+    restart: bool = False,
+    resume: bool = False,
+    retry_failed: bool = False,
+    debug: bool = False,
+    **overrides: Any,
+) -> Results:
+    """Run or resume an experiment, given as a file or a mapping. Further keywords replace its keys.
+
+    Raises InputError for bad input, and RunError where no trial succeeded or the run could not go on.
+    """
+    from hptune.experiment.loading import load_experiment
+    from hptune.search.session import Options, run_experiment
+
+    ending = run_experiment(load_experiment(experiment, overrides), Options(restart, resume, retry_failed, debug))
+    ending.raise_problem()
+    return ending.results
+
+
+def load(path: str | PathLike[str]) -> Results:
+    """Read a trial log, also while its run goes on."""
+    from hptune.results.results import Results
+
+    return Results.read(path)

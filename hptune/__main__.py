@@ -1,0 +1,3 @@
+from hptune.cli.app import main
+
+main()

@@ -1,0 +1,245 @@
+"""The commands. Each imports what it needs when it is called, so that the light ones start at once."""
+
+import json
+import os
+import sys
+from contextlib import redirect_stdout, suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from hptune import __version__
+from hptune.cli.terminal import err, out
+from hptune.errors import HptuneError, InputError, RunError, missing_extra
+
+INTERRUPTED = 130
+
+app = typer.Typer(
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog="Example: hptune init train.evaluate && hptune run experiment.yaml",
+)
+
+ExperimentFile = Annotated[Path, Argument(help="The experiment file.")]
+LogFile = Annotated[Path, Argument(help="The trial log.")]
+Workers = Annotated[int | None, Option(help="Trials at once.", min=1)]
+Restart = Annotated[bool, Option("--restart", help="Move the earlier results to a backup and start afresh.")]
+Resume = Annotated[bool, Option("--resume", help="Keep the earlier trials although the objective has changed.")]
+Quiet = Annotated[bool, Option("--quiet", "-q", help="Show no progress.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+
+EXPERIMENT, LOG = Path("experiment.yaml"), Path("results.json")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        out(f"hptune {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Tune hyperparameters from a YAML file."""
+
+
+@app.command(epilog="Example: hptune run experiment.yaml --budget 100 --workers 4")
+def run(
+    experiment: ExperimentFile = EXPERIMENT,
+    budget: Annotated[str | None, Option(help="Trials in all, or a time such as 2h.")] = None,
+    strategy: Annotated[
+        str | None, Option(help="bayes, grid, random, sobol, coordinate, genetic or cmaes.")
+    ] = None,
+    seed: Annotated[int | None, Option(help="The search's seed.", min=0)] = None,
+    workers: Workers = None,
+    output: Annotated[Path | None, Option("--output", "-o", help="The trial log.")] = None,
+    restart: Restart = False,
+    resume: Resume = False,
+    retry_failed: Annotated[bool, Option("--retry-failed", help="Run the failed trials again.")] = False,
+    quiet: Quiet = False,
+    debug: Annotated[
+        bool, Option("--debug", help="Run trials in this process, so that breakpoint() works.")
+    ] = False,
+) -> None:
+    """Run or resume a search, and print the ranked table."""
+    from hptune.cli.progress import ProgressWatcher
+    from hptune.cli.views import print_summary, shown
+    from hptune.experiment.loading import load_experiment
+    from hptune.search.session import Options, run_experiment
+
+    overrides = {
+        "budget": _budget(budget),
+        "strategy": strategy,
+        "seed": seed,
+        "workers": workers,
+        "output": output,
+    }
+    loaded, watcher = load_experiment(experiment, overrides), ProgressWatcher(quiet, plain=debug)
+    with redirect_stdout(sys.stderr):  # for what a strategy prints, or an objective under --debug
+        try:
+            ending = run_experiment(loaded, Options(restart, resume, retry_failed, debug), watcher)
+        finally:
+            watcher.close()
+    with suppress(OSError):  # after SIGHUP there may be no terminal to print on
+        print_summary(ending.results, advise=not isinstance(ending.problem, KeyboardInterrupt))
+        if ending.table and not quiet:
+            err(f"The log is {ending.results.files.name}, and the full table is {shown(ending.table)}")
+        if ending.reason:
+            err(ending.reason)
+    if isinstance(ending.problem, KeyboardInterrupt):
+        _stop(f"Interrupted. To go on, run the same command again{' without --restart' * restart}.", INTERRUPTED)
+    ending.raise_problem()
+
+
+def _budget(text: str | None) -> Any:
+    from hptune.experiment.reading import resolve
+
+    value = text and resolve(text)
+    return {"time": value} if isinstance(value, str) else value
+
+
+@app.command(epilog="Example: hptune best results.json --yaml > best.yaml")
+def best(
+    log: LogFile = LOG,
+    top: Annotated[int | None, Option(help="Show this many trials.", min=1)] = None,
+    as_json: AsJson = False,
+    as_yaml: Annotated[bool, Option("--yaml", help="Print the parameters as YAML.")] = False,
+) -> None:
+    """Print the best trial, or the Pareto front."""
+    from hptune.cli import views
+    from hptune.results.results import Results, record
+
+    if as_json and as_yaml:
+        raise InputError("Choose one of --json and --yaml")
+    results = Results.read(log)
+    if not results.ranked:
+        raise RunError(results.why_no_best())
+    trials, several = results.ranked[:top] if top else results.leaders, bool(top or results.goal.tradeoff)
+    if as_json:
+        out(json.dumps([*map(record, trials)] if several else record(trials[0]), indent=2))
+    elif as_yaml:
+        out(views.as_yaml([trial.params for trial in trials] if several else trials[0].params).rstrip())
+    elif several:
+        from hptune.cli.tables import print_ranking
+
+        print_ranking(results, trials, every=True)
+    else:
+        views.print_trial(results, trials[0])
+
+
+@app.command(epilog="Example: hptune show results.json 12")
+def show(log: LogFile = LOG, number: Annotated[int | None, Argument(help="A trial's number.")] = None) -> None:
+    """Print a run's state, also while it runs; or one trial with its traceback and output."""
+    from hptune.cli.views import print_details, print_state
+    from hptune.results.results import Results
+
+    if number is None:
+        print_state(Results.read(log))
+    else:
+        print_details(Results.read(log), number)
+
+
+@app.command(epilog="Example: hptune grid-size experiment.yaml --json")
+def grid_size(experiment: ExperimentFile = EXPERIMENT, as_json: AsJson = False) -> None:
+    """Count the combinations in an experiment's space."""
+    from hptune.cli.inspection import print_grid_size
+    from hptune.experiment.loading import load_experiment
+
+    sys.set_int_max_str_digits(0)
+    print_grid_size(load_experiment(experiment, runnable=False), as_json)
+
+
+@app.command(epilog="Example: hptune check experiment.yaml")
+def check(experiment: ExperimentFile = EXPERIMENT) -> None:
+    """Validate an experiment, import its objective, and show its first points."""
+    from hptune.cli.inspection import print_check
+    from hptune.experiment.loading import load_experiment
+
+    print_check(load_experiment(experiment))
+
+
+@app.command(epilog="Example: hptune init train.evaluate")
+def init(
+    objective: Annotated[str | None, Argument(help="A function whose arguments have defaults.")] = None,
+    output: Annotated[Path, Option("--output", "-o", help="The file to write.")] = EXPERIMENT,
+) -> None:
+    """Write a commented experiment, from a function's signature or as an example."""
+    from hptune.cli.scaffold import scaffold
+
+    with redirect_stdout(sys.stderr):
+        message = scaffold(objective, output)
+    out(message)
+
+
+@app.command(epilog="Example: hptune report results.json")
+def report(
+    log: LogFile = LOG, output: Annotated[Path | None, Option("--output", "-o", help="The page to write.")] = None
+) -> None:
+    """Write one HTML page about a run, which opens offline."""
+    from hptune.cli.views import shown
+    from hptune.results.results import Results
+
+    results = Results.read(log)
+    try:
+        from hptune.report.page import write_report
+    except ModuleNotFoundError:
+        raise missing_extra("report") from None
+    out(shown(write_report(results, output)))
+
+
+@app.command(epilog="Example: hptune compare experiment.yaml --strategies random,genetic,bayes --seeds 20")
+def compare(
+    experiment: ExperimentFile = EXPERIMENT,
+    strategies: Annotated[
+        str, Option(help="Names, with options as in grid:order=lexicographic.")
+    ] = "random,genetic,bayes",
+    seeds: Annotated[int, Option(help="Runs of each strategy.", min=1, max=10_000)] = 10,
+    budget: Annotated[int | None, Option(help="Trials in each run.", min=1)] = None,
+    workers: Workers = None,
+    output: Annotated[Path | None, Option("--output", "-o", help="The log of evaluations.")] = None,
+    restart: Restart = False,
+    resume: Resume = False,
+    quiet: Quiet = False,
+) -> None:
+    """Find out which strategy suits a problem. A point is evaluated once, however many runs ask for it."""
+    from hptune.cli.comparison import print_comparison
+    from hptune.search.session import Options
+
+    overrides = {"budget": budget, "workers": workers}
+    print_comparison(experiment, overrides, output, strategies, seeds, Options(restart, resume), quiet)
+
+
+@app.command(epilog="Example: hptune schema > hptune.schema.json")
+def schema() -> None:
+    """Print the experiment file's JSON Schema, for editors."""
+    from hptune.experiment.model import Experiment
+
+    out(
+        json.dumps(
+            {"$schema": "https://json-schema.org/draft/2020-12/schema"} | Experiment.model_json_schema(), indent=2
+        )
+    )
+
+
+def _stop(message: str, status: int) -> None:
+    with suppress(OSError):
+        err(message)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or a closed terminal would fail the last flush, and the status
+    os.dup2(1, 2)
+    sys.exit(status)
+
+
+def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="hptune")
+    except HptuneError as error:
+        _stop(str(error), error.status)
+    except OSError as error:
+        _stop(f"{error.filename or 'The output'}: {error.strerror}", 1)

@@ -1,0 +1,82 @@
+"""What `grid-size` and `check` say about an experiment before it runs."""
+
+import json
+import shlex
+from contextlib import redirect_stdout, suppress
+from decimal import Decimal
+from sys import stderr
+
+from hptune.cli.terminal import out
+from hptune.errors import InputError
+from hptune.experiment.model import Experiment
+from hptune.results.results import Results
+from hptune.space.combinations import MAX_ENUMERATED, SAMPLES, count_combinations
+from hptune.values import count, duration, spell
+
+POINTS_SHOWN = 3
+
+
+def print_grid_size(experiment: Experiment, as_json: bool) -> None:
+    space = experiment.search_space
+    total, exact = count_combinations(space) if space.finite else (None, True)
+    sizes = {name: space.dimensions[name].size for name in experiment.space}
+    each = _seconds_a_trial(experiment)
+    trials = total and total * (experiment.repeats if isinstance(experiment.repeats, int) else 1)
+    seconds = trials * each / (experiment.workers or 1) if trials and each and trials < 1e100 else None
+    if as_json:
+        return out(json.dumps({"combinations": total, "exact": exact, "parameters": sizes, "seconds": seconds}))
+    width = max(map(len, sizes))
+    for name, size in sizes.items():
+        when = " and ".join(f"{p} is {spell(values)}" for p, values in experiment.space[name].when.items())
+        out(f"{name:{width}}  {size or 'continuous':>6}" + (f"  when {when}" if when else ""))
+    if total is None:
+        out("\nThere is no end of combinations. To make a grid, add points: 5 to each continuous parameter.")
+    elif exact:
+        out(f"\n{total} combination{'' if total == 1 else 's'}")
+    else:
+        out(f"\nAbout {Decimal(total):.3g} combinations: an estimate from {SAMPLES:,} random ones,")
+        out(f"since the constraints tie more than {MAX_ENUMERATED:,} together.")
+    if seconds and each:
+        out(f"At {duration(each)} a trial, as in {experiment.output}, the grid would take {duration(seconds)}.")
+
+
+def _seconds_a_trial(experiment: Experiment) -> float | None:
+    with suppress(InputError):  # there is no log to learn from
+        results = Results.read(experiment.output)
+        same = all(results.experiment.get(key) == getattr(experiment, key) for key in ("objective", "command"))
+        if same and (times := [trial.seconds for trial in results.trials if trial.status == "ok"]):
+            return sum(times) / len(times)
+    return None
+
+
+def print_check(experiment: Experiment) -> None:
+    from hptune.execution.command import arguments
+    from hptune.execution.importing import import_callable
+    from hptune.execution.template import Template
+    from hptune.execution.worker import load_objective
+    from hptune.results.files import Files
+    from hptune.results.trial import trial_seed
+    from hptune.search.planner import Planner
+    from hptune.search.session import make_job
+
+    files = Files(experiment.output)
+    try:
+        with redirect_stdout(stderr):
+            load_objective(make_job(experiment, files))
+            if experiment.cluster and "://" not in experiment.cluster and not experiment.cluster[-1].isdigit():
+                import_callable(experiment.cluster, experiment.folders, "cluster")
+            planner = Planner(experiment.model_copy(update={"repeats": 1}))
+    except InputError as error:
+        raise experiment.locate(error) from None
+    parameters = count(len(experiment.space), "parameter")
+    out(
+        f"The experiment is valid: {experiment.goal} over {parameters} with {experiment.strategy.name}.\nFirst points:"
+    )
+    for trial in filter(None, map(planner.propose, range(POINTS_SHOWN))):
+        out("  " + ", ".join(f"{name}={spell(value)}" for name, value in trial.params.items()))
+        if experiment.command:
+            seed, folder = trial_seed(experiment.seed, trial), files.trials / str(trial.number)
+            words = arguments(
+                Template(experiment.command), trial.params | experiment.args, trial.number, seed, folder
+            )
+            out(f"    $ {shlex.join(words)}")

@@ -1,0 +1,85 @@
+"""A run's progress on standard error: a bar on a terminal, and occasional lines in a batch job's log."""
+
+import sys
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from hptune.cli.terminal import console, err
+from hptune.cli.views import failure_text
+from hptune.results.trial import Trial
+from hptune.search.loop import Loop, Watcher
+from hptune.values import brief, count, duration, printable
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+REDRAW_SECONDS = 0.2
+LINE_SECONDS = (2.0, 300.0)  # the gap between plain lines is a quarter of the time so far, within these
+FAILURES_SHOWN = 5
+
+
+class ProgressWatcher(Watcher):
+    def __init__(self, quiet: bool = False, plain: bool = False) -> None:
+        self.quiet, self._animated = quiet, sys.stderr.isatty() and not plain
+        self._bar: Progress | None = None
+        self._failures, self._due, self._shown = 0, 0.0, 0
+        self._began: tuple[float, float] | None = None  # the time, and the share of the work that was done
+
+    def note(self, message: str) -> None:
+        with suppress(OSError):  # a terminal that has gone must not end the run
+            if self._bar:
+                self._bar.console.print(printable(message), soft_wrap=True)
+            else:
+                err(message)
+
+    def failure(self, trial: Trial) -> None:
+        self._failures += 1
+        if self._failures == 1:
+            self.note(f"Trial {trial.number} failed:\n{failure_text(trial)}")
+        elif self._failures <= FAILURES_SHOWN and not self.quiet:
+            self.note(f"Trial {trial.number} failed: {(trial.error or '').splitlines()[0]}")
+
+    def tick(self, loop: Loop) -> None:
+        if self.quiet or (now := time.monotonic()) < self._due:
+            return
+        finished = len(loop.log.trials)
+        share = loop.plan.share(finished, loop.recorder.elapsed())
+        self._began = began, first = self._began or (now, share or 0)
+        line = f"{count(finished, 'trial')}{self._best(loop)}" + (
+            f", {loop.failures} failed" if loop.failures else ""
+        )
+        if share and first < share < 1:
+            line += f", about {duration(round((1 - share) * (now - began) / (share - first)))} left"
+        if self._animated:
+            self._due = now + REDRAW_SECONDS
+            with suppress(OSError):
+                self._draw(line, share)
+        elif finished != self._shown:
+            self._shown, self._due = finished, now + min(max((now - began) / 4, LINE_SECONDS[0]), LINE_SECONDS[1])
+            self.note(f"{share:4.0%}  {line}" if share is not None else line)
+
+    def _best(self, loop: Loop) -> str:
+        if not (leaders := loop.plan.leaders):
+            return ""
+        goal = loop.experiment.goal
+        return (
+            f", {len(leaders)} on the front"
+            if goal.tradeoff
+            else f", best {goal.metrics[0]} {brief(leaders[0].value, 6)}"
+        )
+
+    def _draw(self, line: str, share: float | None) -> None:
+        if not self._bar:
+            from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+            columns = BarColumn(20), TaskProgressColumn(), TextColumn("{task.description}", markup=False)
+            self._bar = Progress(*columns, console=console(stderr=True), auto_refresh=False, transient=True)
+            self._task = self._bar.add_task("", total=None if share is None else 1)
+            self._bar.start()
+        self._bar.update(self._task, description=printable(line), completed=share, refresh=True)
+
+    def close(self) -> None:
+        if self._bar:
+            with suppress(OSError):
+                self._bar.stop()

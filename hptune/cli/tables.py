@@ -1,0 +1,55 @@
+"""Tables for the terminal."""
+
+from collections.abc import Sequence
+
+from rich import box
+from rich.cells import cell_len, set_cell_size
+from rich.table import Table
+
+from hptune.cli.terminal import console
+from hptune.results.results import Results
+from hptune.results.trial import Trial
+from hptune.values import brief, printable
+
+MAX_CELL = 30
+GAP = 3
+
+
+def _cell(text: str) -> str:
+    text = " ".join(printable(text[:1000]).split())
+    return text if cell_len(text) <= MAX_CELL else set_cell_size(text, MAX_CELL - 1) + "…"
+
+
+def print_table(rows: Sequence[Sequence[str]], bold_rows: int = 0, bold_columns: int = 0) -> None:
+    """The first row is the header. The bold columns follow the first, which labels the rows."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for index, name in enumerate(rows[0]):
+        style = "bold green" if 0 < index <= bold_columns else ""
+        table.add_column(printable(name), justify="right" if index else "left", overflow="fold", style=style)
+    for index, row in enumerate(rows[1:]):
+        table.add_row(*map(printable, row), style="bold green" if index < bold_rows else None)
+    console().print(table)
+
+
+def print_ranking(results: Results, trials: list[Trial], every: bool = False) -> None:
+    """A row for each trial. Where that is too wide, a column for each of the first few, or for `every` one in blocks."""
+    names = results.parameter_names(trials)
+    header = ["rank", "trial", *results.goal.metrics, *["stderr", "count"] * results.repeated, *names]
+    rows = []
+    for place, trial in enumerate(trials, 1):
+        row = [str(place), str(trial.number), *(brief(trial.metrics[name], 6) for name in results.goal.metrics)]
+        row += [brief(trial.stderr, 2) if trial.stderr is not None else "-", str(trial.count)] * results.repeated
+        rows.append([_cell(text) for text in row + [brief(trial.params.get(name, "-")) for name in names]])
+    width, leaders = console().width, len(results.leaders)
+    if _width([header, *rows]) <= width:
+        return print_table([header, *rows], bold_rows=leaders)
+    while rows:
+        fit = 1
+        while fit < len(rows) and _width(list(zip(header, *rows[: fit + 1], strict=True))) <= width:
+            fit += 1
+        print_table(list(zip(header, *rows[:fit], strict=True)), bold_columns=leaders)
+        rows, leaders = rows[fit:] if every else [], leaders - fit
+
+
+def _width(rows: Sequence[Sequence[str]]) -> int:
+    return sum(max(map(cell_len, column)) + GAP for column in zip(*rows, strict=True)) - GAP

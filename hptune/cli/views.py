@@ -1,0 +1,147 @@
+"""What `run`, `best` and `show` print about a log."""
+
+import os
+import shlex
+from pathlib import Path
+
+from hptune.cli.terminal import out
+from hptune.errors import InputError
+from hptune.results.files import OUTPUT
+from hptune.results.results import Results
+from hptune.results.trial import Running, Trial, trial_seed
+from hptune.values import Params, brief, count, duration, spell
+
+TOP = 10
+TAIL_BYTES = 100_000
+_UNRANKED = {
+    "space": "outside the present space",
+    "require": "in breach of require",
+    "metric": "without the present metric",
+}
+
+
+def print_summary(results: Results, advise: bool = True) -> None:
+    from hptune.cli.tables import print_ranking
+
+    if results.ranked:
+        print_ranking(results, results.ranked[: max(TOP, min(len(results.leaders), 3 * TOP))])
+        out()
+    statuses = ", ".join(f"{number:,} {status}" for status, number in results.statuses.most_common())
+    out(
+        f"{count(len(results.trials), 'trial')} in {duration(results.elapsed)}{': ' if statuses else ''}{statuses}."
+    )
+    for line in _remarks(results):
+        out(line)
+    if advise and results.trials:
+        from hptune.report.advice import advice
+
+        for line in advice(results):
+            out(f"- {line}")
+
+
+def _remarks(results: Results) -> list[str]:
+    lines = []
+    if results.goal.tradeoff and results.leaders:
+        lines.append(f"The first {len(results.leaders):,} are the Pareto front.")
+    for reason, words in _UNRANKED.items():
+        if number := sum(trial.unranked == reason for trial in results.trials):
+            lines.append(f"{count(number, 'trial')} {words}: kept, but not ranked.")
+    if results.repeated and results.settings.repeats == "auto":
+        lines.append(
+            "A leader's mean is from trials held out of the ranking, so it may not be the best mean shown."
+        )
+    if rival := results.other_winner():
+        other = "best" if results.goal.score == "last" else "last"
+        lines.append(f"With score: {other}, trial {rival[0]} would win, with {brief(rival[1], 6)}.")
+    return lines
+
+
+def print_trial(results: Results, trial: Trial | Running) -> None:
+    """Values in full, so that they can be copied."""
+    if isinstance(trial, Trial):
+        goals = [name for name in results.goal.metrics if name in trial.metrics]
+        scores = ", ".join(f"{name} = {spell(trial.metrics[name])}" for name in goals)
+        if trial.count:
+            error = "unknown" if trial.stderr is None else brief(trial.stderr, 2)
+            scores += f" (mean of {trial.count}, standard error {error})"
+        state = "" if trial.ranks else ", ".join(filter(None, [trial.status, _UNRANKED.get(trial.unranked or "")]))
+        out(f"Trial {trial.number}: {'; '.join(filter(None, [state, scores]))}")
+    _print_values(trial.params)
+    if isinstance(trial, Trial):
+        others = {name: value for name, value in trial.metrics.items() if name not in results.goal.metrics}
+        if others:
+            out("Other metrics:")
+            _print_values(others)
+        out(f"Time: {duration(trial.seconds)}" + (f", {count(trial.steps, 'step')}" if trial.steps else ""))
+    folder = results.files.trials / str(trial.number)
+    out(f"Folder: {shown(folder)}" + ("" if folder.is_dir() else " (not used)"))
+    if results.settings.command:
+        from hptune.execution.command import arguments
+        from hptune.execution.template import Template
+
+        settings, seed = results.settings, trial_seed(results.settings.seed, trial)
+        words = arguments(
+            Template(results.settings.command), trial.params | settings.args, trial.number, seed, folder
+        )
+        out(f"Command: {shlex.join(words)}")
+
+
+def _print_values(values: Params) -> None:
+    for name, value in values.items():
+        out(f"  {name}: {spell(value)}")
+
+
+def shown(path: Path) -> str:
+    """A path from the current folder, if it lies within."""
+    return os.path.relpath(path) if path.is_relative_to(Path.cwd()) else str(path)
+
+
+def print_state(results: Results) -> None:
+    live = results.files.is_locked()
+    out(f"{results.files.name}: {results.goal}. {'A run is in progress' if live else 'No run is in progress'}.\n")
+    print_summary(results)
+    if results.running:
+        numbers = ", ".join(str(trial.number) for trial in results.running)
+        out(f"{'Running' if live else 'Interrupted, to run again on a resume'}: {numbers}")
+    for cause, numbers in list(results.failures().items())[:5]:
+        out(f"{len(numbers):,} failed, such as trial {numbers[0]}: {cause}")
+
+
+def print_details(results: Results, number: int) -> None:
+    trial = next((each for each in [*results.trials, *results.running] if each.number == number), None)
+    if trial is None:
+        held = f"0 to {results.trials[-1].number}" if results.trials else "none yet"
+        raise InputError(f"{results.files.name} has no trial {number}. Its finished trials: {held}")
+    outputs = [results.files.trials / str(number) / OUTPUT]
+    if isinstance(trial, Running):
+        out(f"Trial {number}: {'running' if results.files.is_locked() else 'interrupted'}")
+        outputs.append(results.files.spool(trial.worker or 0))
+    print_trial(results, trial)
+    if isinstance(trial, Trial) and trial.error:
+        out(f"\n{failure_text(trial)}")
+    for path in filter(Path.is_file, outputs):
+        with path.open("rb") as file:
+            cut = file.seek(max(0, file.seek(0, os.SEEK_END) - TAIL_BYTES))
+            lines = file.read(TAIL_BYTES).decode(errors="replace").split("\n")
+        out(f"\n{'The end of the output' if cut else 'Output'} ({shown(path)}):")
+        out("\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines).rstrip())
+
+
+def failure_text(trial: Trial) -> str:
+    error, traceback = trial.error or "", (trial.traceback or "").strip()
+    return traceback if traceback.endswith(error) else f"{traceback}\n{error}".strip()
+
+
+def as_yaml(params: Params | list[Params]) -> str:
+    """YAML that means the same to hptune and to other readers: text that could pass for anything else is quoted."""
+    import yaml
+
+    from hptune.experiment.reading import doubt, resolve
+
+    class Dumper(yaml.SafeDumper):
+        def represent_str(self, data: str) -> yaml.ScalarNode:
+            plain = resolve(data) == data and not doubt(data)
+            return self.represent_scalar("tag:yaml.org,2002:str", data, None if plain else "'")
+
+    Dumper.add_representer(str, Dumper.represent_str)
+    return yaml.dump(params, Dumper=Dumper, sort_keys=False)

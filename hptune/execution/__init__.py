@@ -1,0 +1,1 @@
+"""Objectives, the worker processes that run them, and where those live."""

@@ -1,0 +1,99 @@
+"""A program as the objective."""
+
+import json
+import os
+import selectors
+import shutil
+import subprocess
+import sys
+from collections import deque
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from hptune.errors import InputError
+from hptune.execution.keeper import cause_of_death, end_descendants
+from hptune.execution.messages import Job
+from hptune.execution.parsing import Lines, Parser
+from hptune.execution.sources import digest, scripts
+from hptune.execution.template import Template
+from hptune.execution.trials import Stream, TrialError, TrialInfo, bare_name
+from hptune.values import Params
+
+PARAMS_FILE = "params.json"
+
+
+def arguments(template: Template, values: Params, number: int, seed: int, folder: Path) -> list[str]:
+    built_in = {
+        "params_file": folder / PARAMS_FILE,
+        "trial.dir": folder,
+        "trial.seed": seed,
+        "trial.number": number,
+    }
+    return template.arguments(values, lambda name: str(built_in.get(name, "")))
+
+
+class Command:
+    def __init__(self, job: Job) -> None:
+        assert job.command
+        self.job, self._template = job, Template(job.command)
+        program = self._template.words[0]
+        if "{" not in program and not shutil.which(program):
+            mend = "Make it executable and write ./ before it, or put its interpreter first"
+            mend = (
+                mend if os.path.isfile(program) else "Check the name; a relative path starts at the current folder"
+            )
+            raise InputError(f"there is no program '{program}'. {mend}", "command")
+        self._scripts = scripts(self._template.words)
+
+    def set_up(self) -> None:
+        pass
+
+    def sources(self) -> dict[str, str]:
+        """Every trial reads the scripts anew, so every trial reports them."""
+        return {str(path): digest(path) for path in self._scripts}
+
+    def stream(self, params: Params, trial: TrialInfo) -> Stream:
+        values, used = params | self.job.args, self._template.names
+        folder = trial.dir if "trial.dir" in used or "params_file" in used else Path()
+        if "params_file" in used:
+            (folder / PARAMS_FILE).write_text(json.dumps(values))
+        words = arguments(self._template, values, trial.number, trial.seed, folder)
+        parser, complaints = Parser(bare_name(self.job), self.job.needs), deque[str](maxlen=20)
+        environment = os.environ | {"PYTHONUNBUFFERED": "1"}
+        try:
+            process = subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=environment)
+        except (OSError, ValueError) as error:
+            raise TrialError(f"cannot start {words[0]}: {error}") from None
+        with process:
+            try:
+                for line, is_error in _output(process):
+                    if is_error:
+                        parser.note_error_line(line)
+                        complaints.append(line[:500])
+                    elif parser.feed(line) and parser.step:
+                        yield parser.step, True
+            finally:
+                end_descendants()  # the command if it still runs, and whatever it left behind
+        if process.returncode:
+            raise TrialError("\n".join([f"the command {cause_of_death(process.returncode)}", *complaints]))
+        if (result := parser.finish(bare=parser.metric != "seconds")) is not None:
+            yield result, False
+
+
+def _output(process: "subprocess.Popen[bytes]") -> Iterator[tuple[str, bool]]:
+    """Each line, and whether it is from standard error, until the program ends. All of it is passed on as well."""
+    pipes: list[Any] = [process.stdout, process.stderr]
+    with selectors.DefaultSelector() as selector:
+        for pipe in pipes:
+            selector.register(pipe, selectors.EVENT_READ, Lines())
+        while selector.get_map():
+            if process.poll() is not None:
+                end_descendants()  # or one that holds the pipes would keep them open
+            for key, _ in selector.select(0.1):
+                if not (chunk := os.read(key.fd, 65536)):
+                    selector.unregister(key.fileobj)
+                sys.stderr.buffer.write(chunk)
+                sys.stderr.buffer.flush()
+                yield from ((line, key.fileobj is process.stderr) for line in key.data.feed(chunk))
+    process.wait()

@@ -1,0 +1,137 @@
+"""A Python function as the objective: its arguments filled by name, and its results as a stream."""
+
+import inspect
+import os
+import sys
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterator
+from contextlib import closing
+from copy import deepcopy
+from functools import cached_property
+from typing import Any
+
+from hptune.errors import InputError, RunError, suggest
+from hptune.execution.importing import import_callable
+from hptune.execution.messages import Job
+from hptune.execution.sources import Loaded
+from hptune.execution.trials import Stream, TrialInfo, as_metrics, describe
+from hptune.values import Params
+
+Argument = inspect.Parameter
+
+
+def arguments_of(function: Callable[..., Any], key: str) -> tuple[list[Argument], bool]:
+    """A function's named arguments, and whether it has `**kwargs`."""
+    try:
+        arguments = inspect.signature(function).parameters.values()
+    except ValueError:
+        raise InputError("its arguments cannot be inspected. Wrap it in a Python function", key) from None
+    named = [each for each in arguments if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
+    return named, any(each.kind == each.VAR_KEYWORD for each in arguments)
+
+
+class Function:
+    def __init__(self, job: Job) -> None:
+        assert job.objective
+        self.job, self._loaded, self._data = job, Loaded(), None
+        self._function = import_callable(job.objective, job.folders, "objective")
+        self._setup = import_callable(job.setup, job.folders, "setup") if job.setup else None
+        self._arguments, self._takes_rest = arguments_of(self._function, "objective")
+        self._setup_keys = [each.name for each in arguments_of(self._setup, "setup")[0]] if self._setup else []
+        self._roles = [self._role(each) for each in self._arguments]
+        self._rest = {*job.names, *job.args} - {each.name for each in self._arguments}
+        self._folder = os.getcwd()
+        self._check()
+
+    def _role(self, argument: Argument) -> str | None:
+        name, job = argument.name, self.job
+        if name in job.names or name in job.args:
+            return "value"
+        if name in ("params", "trial") or (name == "data" and job.setup):
+            return name
+        if argument.default is not argument.empty:
+            return "value"
+        return "params" if argument is self._arguments[0] and name != "data" else None
+
+    def _check(self) -> None:
+        job, names = self.job, [each.name for each in self._arguments]
+        problems = [
+            f"nothing fills its argument '{name}'. Add it to {'setup' if name == 'data' else 'space or args'}"
+            for name, role in zip(names, self._roles, strict=True)
+            if role is None
+        ]
+        if job.setup and "data" in (*job.names, *job.args):
+            problems.append("'data' names both a value and what setup returns. Rename the value")
+        if not self._takes_rest:
+            unused = [name for name in job.args if name not in self._setup_keys]
+            unused += [] if "params" in self._roles else job.names
+            mend = "Add that argument" + (". " if names else "")
+            problems += [
+                f"'{name}' would reach no argument. {mend}{suggest(name, names) if names else ''}"
+                for name in unused
+                if name in self._rest
+            ]
+        if problems:
+            raise InputError(f"{job.objective}({', '.join(names)}):\n  " + "\n  ".join(problems), "objective")
+
+    def set_up(self) -> None:
+        if self._setup:
+            try:
+                data = self._setup(
+                    **{key: deepcopy(self.job.args[key]) for key in self._setup_keys if key in self.job.args}
+                )
+                self._data = self._settle(data)
+            except (Exception, SystemExit) as error:
+                raise RunError(f"setup ({self.job.setup}) failed:\n{describe(error)[1]}".strip()) from None
+            self._folder = os.getcwd()
+
+    def sources(self) -> dict[str, str]:
+        return self._loaded.news(sys.path)
+
+    def stream(self, params: Params, trial: TrialInfo) -> Stream:
+        try:
+            result = self._settle(self._call(params, trial))
+            if type(result) is float or not isinstance(result, Iterator | AsyncGenerator):
+                yield as_metrics(result, self.job), False
+                return
+            with closing(self._steps(result)) as steps:
+                for step in steps:
+                    yield as_metrics(step, self.job), True
+        finally:
+            os.chdir(self._folder)  # a trial that changed folder must not move the next
+
+    def _call(self, params: Params, trial: TrialInfo) -> Any:
+        values = params | deepcopy(self.job.args) if self.job.args else params
+        given = {"params": params, "trial": trial, "data": self._data}
+        positional, keywords = (
+            [],
+            {key: values[key] for key in values if key in self._rest} if self._takes_rest else {},
+        )
+        for argument, role in zip(self._arguments, self._roles, strict=True):
+            default = None if argument.default is argument.empty else argument.default
+            value = given[role] if role in given else values.get(argument.name, default)
+            if argument.kind == argument.POSITIONAL_ONLY:
+                positional.append(value)
+            else:
+                keywords[argument.name] = value
+        return self._function(*positional, **keywords)
+
+    def _steps(self, steps: Iterator[Any] | AsyncGenerator[Any]) -> Generator[Any]:
+        if isinstance(steps, Iterator):
+            if (final := (yield from steps)) is not None:  # type: ignore[func-returns-value]
+                yield final
+            return
+        try:
+            while (step := self._settle(anext(steps, steps))) is not steps:
+                yield step
+        finally:
+            self._settle(steps.aclose())
+
+    def _settle(self, result: Any) -> Any:
+        return self._loop.run_until_complete(result) if isinstance(result, Awaitable) else result
+
+    @cached_property
+    def _loop(self) -> Any:
+        """One event loop for the worker's life, since what setup made may be tied to it."""
+        import asyncio
+
+        return asyncio.new_event_loop()

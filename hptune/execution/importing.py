@@ -1,0 +1,40 @@
+"""Finding the user's code by its dotted path."""
+
+import importlib
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from hptune.errors import InputError, suggest
+from hptune.execution.trials import describe
+
+
+def import_callable(path: str, folders: list[str], key: str) -> Callable[..., Any]:
+    """`key` is the experiment's key that gave the path."""
+    sys.path[:] = [*folders, *(entry for entry in sys.path if entry not in folders)]
+    module, _, inside = path.partition(":") if ":" in path else path.rpartition(".")
+    attributes = inside.split(".")
+    while True:
+        try:
+            found: Any = importlib.import_module(module)
+            break
+        except BaseException as error:
+            if isinstance(error, KeyboardInterrupt):
+                raise
+            if not (isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}.")):
+                mend = "Work that should not run on import belongs under: if __name__ == '__main__'"
+                raise InputError(f"importing {module} failed. {mend}\n{describe(error)[1]}".strip(), key) from None
+            if "." not in module or ":" in path:
+                where = f"Looked in {' and '.join(folders)}, and among installed packages"
+                raise InputError(f"there is no module '{module}'. {where}. Check the name", key) from None
+            module, _, attribute = module.rpartition(".")
+            attributes.insert(0, attribute)
+    for attribute in attributes:
+        if not hasattr(found, attribute):
+            options = [name for name, value in vars(found).items() if callable(value) and name[0] != "_"]
+            owner = getattr(found, "__file__", None) or module
+            raise InputError(f"{owner} has no '{attribute}'. {suggest(attribute, options)}", key)
+        found = getattr(found, attribute)
+    if not callable(found):
+        raise InputError(f"{path} cannot be called. Name a function", key)
+    return found  # type: ignore[no-any-return]

@@ -1,0 +1,94 @@
+"""From a file or a mapping to an Experiment, or to one error that lists every problem."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from hptune.experiment.checks import check_room, check_run, check_space
+from hptune.experiment.messages import explain
+from hptune.experiment.model import Experiment
+from hptune.experiment.reading import MAX_DEPTH, Document, read_yaml
+
+
+def load_experiment(
+    source: str | os.PathLike[str] | Mapping[str, Any],
+    overrides: Mapping[str, Any] | None = None,
+    runnable: bool = True,
+) -> Experiment:
+    """Imports no user code. Unless `runnable`, only `space` is required."""
+    if isinstance(source, Mapping):
+        document, file = Document("experiment", _plain(source)), None
+    else:
+        document, file = read_yaml(Path(source)), Path(source).absolute()
+    if not isinstance(document.data, dict):
+        raise document.refusal(1, "expected keys such as objective and space. For an example, run: hptune init")
+    _override(document, _plain(overrides or {}))
+    data = document.data = {key: value for key, value in document.data.items() if not _is_blank(key, value)}
+    names = list(data["space"]) if isinstance(data.get("space"), dict) else []
+
+    experiment, broken = _validate(document)
+    problems = list(check_space(experiment, names, whole="space" not in broken))
+    if runnable and not problems and "space" not in broken:
+        problems += check_room(experiment)
+    if runnable:
+        problems += check_run(experiment, set(data), broken, names)
+    for place, message in problems:
+        document.complain(place, message)
+    if document.problems:
+        raise document.error()
+    if not experiment.workers and not experiment.cluster:
+        experiment.workers = len(experiment.gpus) or 1
+    experiment._document, experiment._file = document, file
+    return experiment
+
+
+def _is_blank(key: str, value: Any) -> bool:
+    """A key with nothing after it, as when its entries are commented out, counts as absent."""
+    if key == "budget" and isinstance(value, dict):
+        return all(limit is None for limit in value.values())
+    return key in Experiment.model_fields and value in (None, [])
+
+
+def _validate(document: Document) -> tuple[Experiment, set[str]]:
+    """The experiment without its invalid keys and parameters, so that the rest can be checked too; and those keys."""
+    try:
+        return Experiment.model_validate(document.data), set()
+    except ValidationError as failure:
+        errors = failure.errors()
+    for error in errors:
+        explain(document, error)
+    places = {error["loc"][:2] for error in errors}
+    broken = {str(place[0]) for place in places}
+    space = {} if ("space",) in places else document.data["space"]
+    rest = {key: value for key, value in document.data.items() if key not in broken}
+    rest["space"] = {name: spec for name, spec in space.items() if ("space", name) not in places}
+    return Experiment.model_validate(rest), broken
+
+
+def _override(document: Document, overrides: dict[str, Any]) -> None:
+    for key, value in overrides.items():
+        current = document.data.get(key)
+        if value is None or (key == "strategy" and isinstance(current, dict) and current.get("name") == value):
+            continue
+        if key == "budget" and isinstance(current, dict):  # the limits that it does not name still hold
+            value = current | (value if isinstance(value, dict) else {"trials": value})
+        document.data[key] = value
+        document.lines = {place: line for place, line in document.lines.items() if place[:1] != (key,)} | {
+            (key,): 0
+        }
+
+
+def _plain(value: Any, depth: int = 0) -> Any:
+    """What Python callers write, as YAML would give it."""
+    if depth > MAX_DEPTH:
+        raise Document("experiment").refusal(0, f"nested more than {MAX_DEPTH} deep. Flatten it")
+    if isinstance(value, Mapping):
+        return {key: _plain(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [_plain(item, depth + 1) for item in value]
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return value.tolist() if hasattr(value, "tolist") else value

@@ -1,0 +1,212 @@
+"""The experiment file's keys. These models validate it and make its JSON Schema."""
+
+import re
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    JsonValue,
+    PrivateAttr,
+    Tag,
+)
+
+from hptune.errors import InputError
+from hptune.experiment.reading import Document
+from hptune.results.trial import Goal
+from hptune.space.expressions import Expression
+from hptune.space.parameters import AnyParameter, Count, Model, Number, Points, Positive, Whole, expand
+from hptune.space.space import Space
+
+MAX_PARAMETERS = 1000
+MAX_WORKERS = 4096
+
+T = TypeVar("T")
+
+
+def _seconds(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    units = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+    part = r"([0-9]+(?:\.[0-9]+)?) ?(ms|[smhd]) ?"
+    if not re.fullmatch(f"(?:{part})+", value):
+        raise ValueError(f"'{value}' is not a time. Write seconds, or 90s, 10m, 1h30m")
+    return sum(float(number) * units[unit] for number, unit in re.findall(part, value))
+
+
+def _dotted(path: str) -> str:
+    if not re.fullmatch(r"[\w-]+(\.[\w-]+)*[.:]\w+(\.\w+)*", path):
+        raise ValueError(f"'{path}' is not a dotted path. For evaluate() in train.py, write train.evaluate")
+    return path
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def _strategy_kind(value: Any) -> Any:
+    name = value.get("name") if isinstance(value, dict) else getattr(value, "name", None)
+    return "own" if re.search("[.:]", str(name)) else name
+
+
+def _one_or_many(item: Any) -> BeforeValidator:
+    return BeforeValidator(_listed, json_schema_input_type=item | list[item])
+
+
+Dotted = Annotated[str, AfterValidator(_dotted)]
+Duration = Annotated[Positive, BeforeValidator(_seconds, json_schema_input_type=Positive | str)]
+Share = Annotated[Number, Field(ge=0, le=1)]
+Name = Annotated[str, Field(min_length=1)]
+Texts = Annotated[list[Name], _one_or_many(str)]
+Scalar = str | float | bool | None
+
+
+class Budget(Model):
+    trials: Count | None = None
+    time: Duration | None = None
+    steps: Count | None = None
+    target: Number | None = None
+    patience: Count | None = None
+
+
+class EarlyStopping(Model):
+    max_steps: Count = Field(description="The length of a full trial.")
+    min_steps: Count = Field(default=1, description="Nothing is stopped before this step.")
+
+
+class PlainStrategy(Model):
+    name: Literal["bayes", "random", "sobol", "coordinate"]
+
+
+class GridStrategy(Model):
+    name: Literal["grid"]
+    order: Literal["shuffled", "lexicographic"] = "shuffled"
+    points: Points | None = Field(default=None, description="Values for each continuous parameter.")
+
+
+class GeneticStrategy(Model):
+    name: Literal["genetic"]
+    population: Annotated[Whole, Field(ge=2, le=1000)] = 10
+    tournament: Annotated[Whole, Field(ge=1, le=1000)] = 3
+    crossover: Share = 0.7
+    mutation: Share | None = None
+
+
+class CmaesStrategy(Model):
+    name: Literal["cmaes"]
+    population: Annotated[Whole, Field(ge=4, le=1000)] | None = None
+    sigma: Annotated[Number, Field(gt=0, le=1)] = 0.25
+
+
+class OwnStrategy(Model):
+    model_config = ConfigDict(extra="allow")
+    name: Annotated[Dotted, Field(pattern="[.:]")]
+
+
+STRATEGIES: dict[str, type[Model]] = {
+    **dict.fromkeys(["bayes", "random", "sobol", "coordinate"], PlainStrategy),
+    **{"grid": GridStrategy, "genetic": GeneticStrategy, "cmaes": CmaesStrategy},
+}
+AnyStrategy = Annotated[
+    Annotated[PlainStrategy, Tag("bayes")]
+    | Annotated[PlainStrategy, Tag("random")]
+    | Annotated[PlainStrategy, Tag("sobol")]
+    | Annotated[PlainStrategy, Tag("coordinate")]
+    | Annotated[GridStrategy, Tag("grid")]
+    | Annotated[GeneticStrategy, Tag("genetic")]
+    | Annotated[CmaesStrategy, Tag("cmaes")]
+    | Annotated[OwnStrategy, Tag("own")],
+    Discriminator(_strategy_kind),
+]
+
+
+def _short_for(key: str, spelling: Any) -> BeforeValidator:
+    """Lets a bare value stand for a mapping with this one key."""
+    return BeforeValidator(
+        lambda value: value if isinstance(value, dict) else {key: value}, json_schema_input_type=spelling
+    )
+
+
+class Experiment(Model):
+    """An hptune experiment."""
+
+    objective: Dotted | None = Field(None, description="Dotted path to the function to evaluate.")
+    command: Name | Annotated[list[Scalar], Field(min_length=1)] | None = Field(
+        None, description="The program to evaluate, with {placeholders}."
+    )
+    setup: Dotted | None = Field(None, description="A function that each worker calls once; its result is `data`.")
+    args: dict[str, JsonValue] = Field({}, description="Fixed values for the objective.")
+    minimize: Texts = Field([], description="The metrics to make small.")
+    maximize: Texts = Field([], description="The metrics to make large.")
+    score: Literal["last", "best"] = Field("last", description="Which step of a stepwise trial counts.")
+    space: dict[
+        Name,
+        Annotated[AnyParameter, BeforeValidator(expand, json_schema_input_type=AnyParameter | list[Any] | Scalar)],
+    ] = Field(description="The parameters.", max_length=MAX_PARAMETERS)
+    constraints: Texts = Field([], description="Conditions on parameters. A point that breaks one never runs.")
+    require: Texts = Field([], description="Conditions on metrics. A trial that breaks one is never best.")
+    start: Annotated[list[dict[str, JsonValue]], _one_or_many(dict[str, Any])] = Field(
+        [], description="Points to try first."
+    )
+    strategy: Annotated[AnyStrategy, _short_for("name", AnyStrategy | Literal[*STRATEGIES] | Dotted)] = Field(
+        "bayes",
+        validate_default=True,
+        description="How to choose points.",  # type: ignore[assignment]
+    )
+    budget: Annotated[Budget, _short_for("trials", Budget | Count)] = Field(
+        default_factory=Budget, description="A count of trials, or limits of which the first reached ends the run."
+    )
+    seed: Annotated[Whole, Field(ge=0)] = 0
+    workers: Annotated[Count, Field(le=MAX_WORKERS)] | None = Field(None, description="Trials at once.")
+    timeout: Duration | None = Field(None, description="Limit for one trial: seconds, or 90s, 10m, 1h30m.")
+    retries: Annotated[Whole, Field(ge=0)] = Field(0, description="Further tries for a trial that fails.")
+    give_up_after: Count = Field(10, description="Stop a run whose first so many new trials all fail.")
+    trials_per_worker: Count | None = Field(None, description="Replace a worker's process after so many trials.")
+    gpus: Annotated[list[Annotated[Whole, Field(ge=0)]], _one_or_many(int)] = Field(
+        [], description="Device ids, dealt to workers in turn."
+    )
+    reproducible: bool = Field(False, description="With several workers, propose the same trials on every run.")
+    early_stopping: EarlyStopping | None = Field(None, description="Stop stepwise trials that lag.")
+    repeats: Count | Literal["auto"] = Field(1, description="Trials for each point, with different seeds.")
+    cluster: Name | None = Field(
+        None, description="A Dask scheduler's address, or a function that returns a cluster."
+    )
+    output: Name = Field("results.json", description="The trial log.")
+
+    _document: Document = PrivateAttr()
+    _file: Path | None = PrivateAttr(None)
+
+    @property
+    def file(self) -> Path | None:
+        """The experiment file, unless it came as a mapping."""
+        return self._file
+
+    @property
+    def folders(self) -> list[str]:
+        """Where a dotted path is looked up before the installed packages."""
+        return list(dict.fromkeys(map(str, [*([self._file.parent] if self._file else []), Path.cwd()])))
+
+    @cached_property
+    def goal(self) -> Goal:
+        return Goal.of(self.minimize, self.maximize, self.score)
+
+    @cached_property
+    def search_space(self) -> Space:
+        return Space(self.space, self.constraints, getattr(self.strategy, "points", None))
+
+    @cached_property
+    def requirements(self) -> list[Expression]:
+        return [Expression(text, self.goal.metrics) for text in self.require]
+
+    def locate(self, error: InputError) -> InputError:
+        """An error about one of the keys, with that key's file and line."""
+        if not error.key:
+            return error
+        document = Document(self._document.name, lines=self._document.lines)
+        document.complain(tuple(error.key.split(".", 1)), str(error))
+        return document.error()

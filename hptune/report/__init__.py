@@ -1,0 +1,1 @@
+"""Importance, advice and the HTML pages."""

@@ -1,0 +1,2 @@
+def advice(results):
+    return []

@@ -1,0 +1,1 @@
+"""The trial record, the log, ranking and export. Nothing here imports numpy or pydantic."""

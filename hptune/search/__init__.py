@@ -1,0 +1,1 @@
+"""The one loop, and what decides which trial runs next."""

@@ -1,0 +1,1 @@
+"""Parameters, conditions, constraints and counting."""

@@ -1,0 +1,177 @@
+"""One parameter's map between the unit interval and its values, a whole array at a time."""
+
+import math
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hptune.values import identity, is_number, spell
+
+Array = NDArray[Any]
+
+TAIL = 1e-5  # the share of a normal that is cut from an open end, since searches like to try the ends
+DIGITS = 10  # continuous values are rounded, so that they survive the way to the unit interval and back
+
+
+class Scale:
+    """A distribution's quantile function and its inverse: uniform or normal, in the value or its logarithm."""
+
+    def __init__(self, low: float, high: float, log: bool = False, bell: tuple[float, float] | None = None) -> None:
+        self.log, self.bell = log, bell
+        if bell and low > (math.exp(bell[0]) if log else bell[0]):
+            self.bell = bell[0], -bell[1]  # mirrored, since floats resolve the lower tail far better
+        with np.errstate(divide="ignore", invalid="ignore"):
+            start, end = self._flatten(np.array([low, high], dtype=float)).tolist()
+        if not 0 < abs(end - start) < math.inf:
+            raise ValueError("no values can be drawn between these bounds. Check low and high")
+        cut = TAIL * (end - start)
+        self.start = start + cut * (low == (0 if log else -math.inf))
+        self.width = end - cut * (high == math.inf) - self.start
+
+    def _flatten(self, values: Array) -> Array:
+        flat = np.log(values) if self.log else values
+        if self.bell:
+            from scipy.special import ndtr
+
+            flat = ndtr((flat - self.bell[0]) / self.bell[1])
+        return flat
+
+    def units(self, values: Array) -> Array:
+        return np.clip((self._flatten(values) - self.start) / self.width, 0, 1)
+
+    def values(self, units: Array) -> Array:
+        flat = self.start + units * self.width
+        if self.bell:
+            from scipy.special import ndtri
+
+            flat = self.bell[0] + self.bell[1] * ndtri(flat)
+        return np.exp(flat) if self.log else flat
+
+
+class Lattice:
+    """The values `origin + k * step`, for k from `first` to `last`. Either end may be infinite."""
+
+    def __init__(self, origin: float, step: float, first: float, last: float) -> None:
+        self.origin, self.step, self.first, self.last = origin, step, first, last
+        self.decimals = max(-int(Decimal(str(number)).as_tuple().exponent) for number in (origin, step))
+
+    def nearest(self, values: Array) -> Array:
+        return np.clip(np.rint((values - self.origin) / self.step), float(self.first), float(self.last))
+
+    def value(self, k: float) -> float:
+        return round(self.origin + int(min(max(k, self.first), self.last)) * self.step, self.decimals) + 0
+
+
+class Interval:
+    """Numbers between two bounds: all of them, or those on a lattice."""
+
+    ordered = True
+
+    def __init__(self, scale: Scale, low: float, high: float, lattice: Lattice | None = None) -> None:
+        self.scale, self.low, self.high, self.lattice = scale, low, high, lattice
+        self.discrete = lattice is not None
+        self.whole = lattice is not None and isinstance(lattice.step, int)
+        steps = lattice.last - lattice.first if lattice else math.inf
+        self.size = int(steps) + 1 if math.isfinite(steps) else None
+        if not lattice:
+            start, end = scale.values(np.array([0.0, 1.0])).clip(low, high).tolist()
+            self._decimals = DIGITS - math.floor(math.log10(end - start))
+            self._digits = max(DIGITS, self._decimals + math.ceil(math.log10(abs(end) or 1)))
+
+    def snap(self, units: Array) -> Array:
+        if not self.lattice:
+            return units
+        nearest = self.lattice.nearest(self.scale.values(units))
+        return self.scale.units(self.lattice.origin + nearest * self.lattice.step)
+
+    def decode(self, units: Array) -> list[Any]:
+        return self._tidy(self.scale.values(units))
+
+    def _tidy(self, values: Array) -> list[Any]:
+        if self.lattice:
+            return [self.lattice.value(k) for k in self.lattice.nearest(values).tolist()]
+        if self.scale.log or self._decimals > 300:
+            values = np.array([float(f"{value:.{self._digits}g}") for value in values.tolist()])
+        else:
+            values = values.round(self._decimals) + 0.0  # the sum turns -0.0 into 0.0
+        tidy: list[float] = values.clip(self.low, self.high).tolist()
+        return tidy
+
+    def encode(self, values: Sequence[Any]) -> Array:
+        return self.scale.units(np.array(values, dtype=float))
+
+    def contains(self, value: Any) -> bool:
+        return is_number(value) and self.low <= value <= self.high and (value > 0 or not self.scale.log)
+
+    def admit(self, value: Any) -> Any:
+        """`value` in this dimension's own number type."""
+        if not self.contains(value) or (self.whole and value % 1):
+            kind = "a whole number" if self.whole else "a number"
+            raise ValueError(f"{spell(value)} is not {kind} from {self.low:g} to {self.high:g}")
+        return int(value) if self.whole else float(value)
+
+    def value(self, index: int) -> Any:
+        assert self.lattice
+        return self.lattice.value(self.lattice.first + index)
+
+    def spaced(self, points: int) -> list[Any]:
+        """Evenly spaced values with both ends, or quantiles where an end is open."""
+        if self.high == math.inf or self.low == (0 if self.scale.log else -math.inf):
+            values = self.decode((np.arange(points) + 0.5) / points)
+        else:
+            ends = (self.value(0), self.value(self.size - 1)) if self.size else (self.low, self.high)
+            values = self._tidy((np.geomspace if self.scale.log else np.linspace)(*map(float, ends), points))
+            values[0], values[-1] = ends
+        return list(dict.fromkeys(values))
+
+
+class Choices:
+    """A list of values, each with an equal share of the unit interval. Numbers lie in order of size."""
+
+    discrete = True
+
+    def __init__(self, values: Sequence[Any], within: Interval | None = None) -> None:
+        self.written, self.within, self.size = values, within, len(values)
+        self.ordered = all(map(is_number, values))
+        self.values = sorted(values) if self.ordered else values
+        self._places = {identity(value): place for place, value in enumerate(self.values)}
+        self._numbers = {value: place for place, value in enumerate(self.values) if is_number(value)}
+
+    def places(self, units: Array) -> Array:
+        return np.minimum((units * self.size).astype(int), self.size - 1)
+
+    def _place(self, value: Any) -> int | None:
+        """Where `value` lies. 1 stands for 1.0 unless both are listed."""
+        place = self._places.get(identity(value))
+        return self._numbers.get(value) if place is None and is_number(value) else place
+
+    def snap(self, units: Array) -> Array:
+        return (self.places(units) + 0.5) / self.size
+
+    def decode(self, units: Array) -> list[Any]:
+        return [self.values[place] for place in self.places(units).tolist()]
+
+    def encode(self, values: Sequence[Any]) -> Array:
+        if self.within:
+            return (np.interp(values, self.values, np.arange(self.size)) + 0.5) / self.size
+        return (np.array([self._place(value) for value in values], dtype=float) + 0.5) / self.size
+
+    def contains(self, value: Any) -> bool:
+        return self.within.contains(value) if self.within else self._place(value) is not None
+
+    def admit(self, value: Any) -> Any:
+        """`value` as the list spells it."""
+        if self.within:
+            return self.within.admit(value)
+        if (place := self._place(value)) is None:
+            raise ValueError(f"{spell(value)} is not among {spell(self.written[:20])}")
+        return self.values[place]
+
+    def value(self, index: int) -> Any:
+        return self.written[index]
+
+
+Dimension = Interval | Choices

@@ -1,0 +1,100 @@
+"""Start points, constraints, duplicates and the end of a finite space: handled once, for every strategy."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property
+from itertools import chain
+from typing import Any
+
+from hptune.space.combinations import shuffled
+from hptune.strategies.base import Candidates, History, Strategy
+from hptune.strategies.sampling import Random
+from hptune.values import Params, identity
+
+PATIENCE = 500_000  # candidates in a row that break a constraint, before their source counts as dry
+REPEAT_COST = 100  # a candidate offered twice counts as this many
+
+
+class Proposer:
+    def __init__(self, strategy: Strategy, history: History, starts: Iterable[Params] = ()) -> None:
+        self.strategy, self.history, self.space = strategy, history, strategy.space
+        self._starts = [self.space.admit(start) for start in starts]
+        self._tried: set[bytes] = set()
+        self._stream = iter(()) if strategy.adaptive else self._fresh(strategy.propose(history), strategy.complete)
+        self._reserve = iter(()) if strategy.complete else self._fallback()
+
+    def note(self, params: Params) -> None:
+        """`params` has been started, in this run or an earlier one."""
+        self._tried.add(identity(params))
+        if self._starts:
+            self._starts = [
+                start
+                for start in self._starts
+                if identity(start) != identity({n: params.get(n, "") for n in start})
+            ]
+
+    def propose(self) -> Params | None:
+        """The next point to try, or None if there is none left."""
+        while self._starts:
+            if (params := self._complete(self._starts.pop(0))) is not None:
+                return params
+        if self.strategy.adaptive:
+            with self._one_thread():
+                params = next(self._fresh(self.strategy.propose(self.history)), None)
+        else:
+            params = next(self._stream, None)
+        return params if params is not None else next(self._reserve, None)
+
+    def _complete(self, start: Params) -> Params | None:
+        """A start point, with the strategy's values for what it omits."""
+        if self.space.is_whole(start):
+            return {name: start[name] for name in self.space.names if name in start}
+        fixed = self.space.encode([start])[0]
+        columns = [self.space.column[name] for name in start]
+
+        def filled() -> Iterator[Params]:
+            for candidate in chain(self.strategy.propose(self.history), self._random()):
+                points = self.space.encode([candidate]) if isinstance(candidate, dict) else candidate.copy()
+                points[:, columns] = fixed[columns]
+                yield from (self.space.prune(params | start) for params in self.space.decode(points))
+
+        with self._one_thread():
+            return next(self._fresh(filled()), None)
+
+    def _random(self) -> Candidates:
+        return Random(self.space, self.strategy.seed).propose(self.history)
+
+    def _fallback(self) -> Iterator[Params]:
+        """Random points, and once those only repeat themselves, a sweep of a finite space for what is left."""
+        yield from self._fresh(self._random())
+        if self.space.finite:
+            yield from self._fresh(shuffled(self.space, self.strategy.seed), complete=True)
+
+    def _fresh(self, candidates: Candidates, complete: bool = False) -> Iterator[Params]:
+        """The candidates that may run. When a source counts as dry depends on it alone, not on what was tried."""
+        offered: set[bytes] = set()
+        misses, space = 0, self.space
+        for candidate in candidates:
+            for params in [candidate] if isinstance(candidate, dict) else space.decode(candidate):
+                if space.constraints and not space.allows(params):
+                    misses += 1
+                elif (key := identity(params)) in offered:
+                    misses += REPEAT_COST
+                else:
+                    misses = 0
+                    if not complete:
+                        offered.add(key)
+                    if key not in self._tried:
+                        yield params
+                if misses > PATIENCE and not complete:
+                    return
+
+    def _one_thread(self) -> AbstractContextManager[Any]:
+        """Threads slow small matrices down, take cores from the trials, and can change the rounding."""
+        return self._blas.limit(limits=1) if self._blas else nullcontext()
+
+    @cached_property
+    def _blas(self) -> Any:
+        from threadpoolctl import ThreadpoolController
+
+        return ThreadpoolController().select(user_api="blas")

@@ -1,0 +1,50 @@
+"""Parameter values: their identity, and their spelling as text."""
+
+import json
+import re
+from hashlib import blake2b
+from typing import Any
+
+import msgspec
+
+Params = dict[str, Any]
+
+_sorted_json = msgspec.json.Encoder(order="sorted").encode
+# Control characters other than tab and newline, and the marks that reorder text on a screen.
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def identity(value: Any) -> bytes:
+    """A key that is equal for equal values, and tells 1, 1.0 and true apart."""
+    return blake2b(_sorted_json(value), digest_size=16).digest()
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def spell(value: Any) -> str:
+    """Text as it is, and anything else as JSON."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def brief(value: Any, digits: int = 4) -> str:
+    """`spell`, with a float cut to a few digits."""
+    return repr(float(f"{value:.{digits}g}")) if isinstance(value, float) else spell(value)
+
+
+def printable(text: str) -> str:
+    """Text in which nothing can act on a terminal."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    """A time as an experiment file would write it."""
+    if seconds < 60:
+        return f"{seconds:.3g}s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes}m{rest:02}s" if minutes < 60 else f"{minutes // 60:,}h{minutes % 60:02}m"
