@@ -1,3 +1,4 @@
 from hptune.cli.app import main
 
-main()
+if __name__ == "__main__":
+    main()

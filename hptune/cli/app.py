@@ -93,7 +93,7 @@ def run(
         if ending.reason:
             err(ending.reason)
     if isinstance(ending.problem, KeyboardInterrupt):
-        _stop(f"Interrupted. To go on, run the same command again{' without --restart' * restart}.", INTERRUPTED)
+        _interrupted(restart)
     ending.raise_problem()
 
 
@@ -170,7 +170,7 @@ def init(
     output: Annotated[Path, Option("--output", "-o", help="The file to write.")] = EXPERIMENT,
 ) -> None:
     """Write a commented experiment, from a function's signature or as an example."""
-    from hptune.cli.scaffold import scaffold
+    from hptune.experiment.scaffold import scaffold
 
     with redirect_stdout(sys.stderr):
         message = scaffold(objective, output)
@@ -212,7 +212,10 @@ def compare(
     from hptune.search.session import Options
 
     overrides = {"budget": budget, "workers": workers}
-    print_comparison(experiment, overrides, output, strategies, seeds, Options(restart, resume), quiet)
+    try:
+        print_comparison(experiment, overrides, output, strategies, seeds, Options(restart, resume), quiet)
+    except KeyboardInterrupt:
+        _interrupted(restart)
 
 
 @app.command(epilog="Example: hptune schema > hptune.schema.json")
@@ -225,6 +228,10 @@ def schema() -> None:
             {"$schema": "https://json-schema.org/draft/2020-12/schema"} | Experiment.model_json_schema(), indent=2
         )
     )
+
+
+def _interrupted(restart: bool) -> None:
+    _stop(f"Interrupted. To go on, run the same command again{' without --restart' * restart}.", INTERRUPTED)
 
 
 def _stop(message: str, status: int) -> None:

@@ -51,7 +51,7 @@ def _seconds_a_trial(experiment: Experiment) -> float | None:
 
 def print_check(experiment: Experiment) -> None:
     from hptune.execution.command import arguments
-    from hptune.execution.importing import import_callable
+    from hptune.execution.importing import import_callable, is_address
     from hptune.execution.template import Template
     from hptune.execution.worker import load_objective
     from hptune.results.files import Files
@@ -63,7 +63,7 @@ def print_check(experiment: Experiment) -> None:
     try:
         with redirect_stdout(stderr):
             load_objective(make_job(experiment, files))
-            if experiment.cluster and "://" not in experiment.cluster and not experiment.cluster[-1].isdigit():
+            if experiment.cluster and not is_address(experiment.cluster):
                 import_callable(experiment.cluster, experiment.folders, "cluster")
             planner = Planner(experiment.model_copy(update={"repeats": 1}))
     except InputError as error:

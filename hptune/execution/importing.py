@@ -9,6 +9,11 @@ from hptune.errors import InputError, suggest
 from hptune.execution.trials import describe
 
 
+def is_address(cluster: str) -> bool:
+    """Whether `cluster` is a scheduler's address rather than a dotted path."""
+    return "://" in cluster or cluster.rpartition(":")[2].isdigit()
+
+
 def import_callable(path: str, folders: list[str], key: str) -> Callable[..., Any]:
     """`key` is the experiment's key that gave the path."""
     sys.path[:] = [*folders, *(entry for entry in sys.path if entry not in folders)]

@@ -158,6 +158,11 @@ def _clashes(experiment: Experiment) -> list[tuple[Place, object, str]]:
             stopping and stopping.min_steps > stopping.max_steps,
             "is above max_steps. Lower it",
         ),
+        (
+            ("reproducible",),
+            e.reproducible and e.cluster and not e.workers,
+            "on a cluster it needs workers. Add that",
+        ),
         (("score",), tradeoff and e.score == "best", "a trade-off has no one best step. Write score: last"),
         (("repeats",), tradeoff and e.repeats == "auto", "auto needs one metric, not a trade-off. Write a count"),
         (

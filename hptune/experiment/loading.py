@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from hptune.experiment.checks import check_room, check_run, check_space
 from hptune.experiment.messages import explain
 from hptune.experiment.model import Experiment
-from hptune.experiment.reading import MAX_DEPTH, Document, read_yaml
+from hptune.experiment.reading import MAX_DEPTH, TOO_DEEP, Document, read_yaml
 
 
 def load_experiment(
@@ -84,7 +84,7 @@ def _override(document: Document, overrides: dict[str, Any]) -> None:
 def _plain(value: Any, depth: int = 0) -> Any:
     """What Python callers write, as YAML would give it."""
     if depth > MAX_DEPTH:
-        raise Document("experiment").refusal(0, f"nested more than {MAX_DEPTH} deep. Flatten it")
+        raise Document("experiment").refusal(0, TOO_DEEP)
     if isinstance(value, Mapping):
         return {key: _plain(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list | tuple | range):

@@ -14,6 +14,7 @@ from hptune.errors import InputError
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 30
 MAX_VALUES = 100_000  # with every alias written out
+TOO_DEEP = f"nested more than {MAX_DEPTH} deep. Flatten it"
 
 Place = tuple[str | int, ...]
 
@@ -74,6 +75,8 @@ def read_yaml(path: Path) -> Document:
 
 def _syntax_error(document: Document, error: yaml.MarkedYAMLError, raw: bytes) -> InputError:
     line = error.problem_mark.line + 1 if error.problem_mark else 1
+    if "nesting depth" in str(error.problem):  # libyaml's own limit, which it can meet while looking ahead
+        return document.refusal(line, TOO_DEEP)
     context = f" ({error.context} from line {error.context_mark.line + 1})" if error.context_mark else ""
     mend = "Check the indentation and brackets, and quote text that holds ': ' or starts with a symbol"
     if b"\t" in b"".join(raw.splitlines()[line - 1 : line]):
@@ -133,7 +136,7 @@ class _Builder:
     def grow(self, event: Any, size: int, depth: int) -> None:
         self.size, self.deepest = self.size + size, max(self.deepest, depth)
         if depth > MAX_DEPTH:
-            raise self.refuse(event, f"nested more than {MAX_DEPTH} deep. Flatten it")
+            raise self.refuse(event, TOO_DEEP)
         if self.size > MAX_VALUES:
             raise self.refuse(event, f"over {MAX_VALUES:,} values, with aliases written out. Use ranges, not lists")
 

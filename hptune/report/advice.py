@@ -1,2 +1,174 @@
-def advice(results):
-    return []
+"""What to make of a run and what to try next. Each line appears only where the trials support it."""
+
+import json
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from hptune.report.importance import CONSIDERED, Study, study
+from hptune.results.results import Results
+from hptune.space.dimensions import Array, Interval
+from hptune.values import brief, count, identity
+
+NAMED_SHARE = 0.1  # of the variance, for a parameter to be called important
+EDGE = 0.1  # of a range
+NEGLIGIBLE = 0.01  # a gain, as a share of the way from the early median to the best
+
+
+def advice(results: Results, found: Study | None = None) -> list[str]:
+    if not (found := found or study(results)):
+        return []
+    lines = [*_importance(results, found), *_failures(results, found)]
+    if results.ranked and not results.goal.tradeoff:
+        lines += [*_ranges(results, found), *_progress(results, found), *_gain(results, found)]
+    return lines
+
+
+def _importance(results: Results, found: Study) -> Iterator[str]:
+    named = [f"{name} ({share:.0%})" for name, share in found.importance.items() if share >= NAMED_SHARE]
+    if named and len(found.importance) > 1:
+        yield f"What mattered most for {results.goal.metrics[0]}: {', '.join(named)}."
+
+
+def _ranges(results: Results, found: Study) -> Iterator[str]:
+    top = found.space.encode(
+        [trial.params for trial in results.ranked[: min(10, max(3, len(results.ranked) // 8))]]
+    )
+    for name in [name for name, share in found.importance.items() if share >= NAMED_SHARE / 5][:5]:
+        spec = {key: value for key, value in results.settings.space[name].items() if value not in (None, {})}
+        dimension, units = found.space.dimensions[name], top[:, found.space.column[name]]
+        if not dimension.ordered or np.isnan(units).any() or (dimension.size or 9) < 3:
+            continue
+        if spec["type"] == "uniform" and "step" not in spec and spec["high"] >= 1000 * spec["low"] > 0:
+            if np.median(units) < 2 * EDGE:
+                line = _line(name, spec | {"type": "loguniform"})
+                yield f"{name} spans several decades, and its best values are small. Write {line}"
+                continue
+        for side, end in ("lower", 0.0), ("upper", 1.0):
+            gaps = np.abs(units - dimension.snap(np.array([end])))
+            if (
+                gaps[0] < EDGE / 4 + 0.5 / len(found.trials)
+                and np.median(gaps) < EDGE
+                and (wider := _widen(spec, end))
+            ):
+                yield f"The best values of {name} crowd its {side} bound. Write {_line(name, wider)}"
+
+
+def _widen(spec: dict[str, Any], end: float) -> dict[str, Any] | None:
+    """The parameter with room beyond one end, unless that end looks like a natural limit, such as 0 or 1."""
+    values = sorted(spec.get("values") or [spec.get("low"), spec.get("high")], key=lambda value: value or 0)
+    if None in values:
+        return None
+    whole = all(isinstance(value, int) for value in [*([spec["q"]] if "q" in spec else values)])
+    (bound, inner), log = values[:-3:-1] if end else values[:2], "log" in spec["type"] or spec.get("log")
+    if bound == 0 or (bound == 1 and (whole or (end and values[0] >= 0 and not log))):
+        return None
+    if log or ("values" in spec and values[0] > 0):
+        ratio = bound / inner
+        beyond = bound * (ratio if "values" in spec else min(10, max(0.1, ratio**0.5)))
+    else:
+        beyond = 2 * bound - inner
+    if not end and bound > 0 >= beyond:
+        beyond = bound / 4
+    if end and 0 < bound < 1 <= beyond and not log:
+        beyond = 1 - (1 - bound) / 4
+    beyond = max(round(beyond), bound > 0) + 0 if whole else float(f"{beyond:.3g}")
+    if (beyond <= bound if end else beyond >= bound) or ("step" in spec and not end):
+        return None
+    return spec | (
+        {"values": sorted([*values, beyond])} if "values" in spec else {"high" if end else "low": beyond}
+    )
+
+
+def _line(name: str, spec: dict[str, Any]) -> str:
+    defaults = [("step", 1), ("log", False)] if spec["type"] == "int" else []
+    rest = [
+        f"{key}: {json.dumps(value)}"
+        for key, value in spec.items()
+        if key != "type" and (key, value) not in defaults
+    ]
+    if spec["type"] == "choice" and len(rest) == 1:
+        return f"{name}: {json.dumps(spec['values'])}"
+    rest.sort(key=lambda entry: entry.startswith(("points", "when")))
+    return f"{name}: {{type: {spec['type']}, {', '.join(rest)}}}"
+
+
+def _progress(results: Results, found: Study) -> Iterator[str]:
+    total, best = len(results.trials), results.ranked[0]
+    if len(results.ranked) < 15:
+        return
+    numbers = np.array([trial.number for trial in results.ranked])
+    losses = np.array([results.goal.loss(trial.value or 0) for trial in results.ranked]) / 2
+    way = np.median(losses[np.argsort(numbers)[:10]]) - losses[0]
+
+    def gain_since(share: float) -> float:
+        return float(losses[numbers < share * total].min(initial=np.inf) - losses[0])
+
+    if found.model and gain_since(0.75) > NEGLIGIBLE * way > 0 and not _used_up(results, found):
+        yield f"The search was still improving: the best is trial {best.number} of {total:,}. Raise the budget."
+    elif total >= 20 and gain_since(0.5) <= NEGLIGIBLE * way / 10:
+        yield f"The search has flattened: the last {count(total // 2, 'trial')} gained next to nothing."
+
+
+def _used_up(results: Results, found: Study) -> bool:
+    sizes = [dimension.size or math.inf for dimension in found.space.dimensions.values()]
+    return len(results.trials) >= math.prod(sizes)
+
+
+def _gain(results: Results, found: Study) -> Iterator[str]:
+    best, name = results.ranked[0], results.goal.metrics[0]
+    for start in results.experiment.get("start", [])[:1]:
+        given = found.space.admit(start)
+        trials = [t for t in results.ranked if all(t.params.get(key, ...) == value for key, value in given.items())]
+        if not trials or not given:
+            continue
+        first = min(trials, key=lambda trial: trial.number)
+        old, new = first.metrics[name], best.metrics[name]
+        if identity(first.params) == identity(best.params) or old == new:
+            yield "Nothing has beaten the start point."
+        else:
+            relative = f" ({(new - old) / abs(old):+.1%})" if old else ""
+            yield f"Gain over the start point: {name} went from {brief(old, 6)} to {brief(new, 6)}{relative}."
+
+
+def _failures(results: Results, found: Study) -> Iterator[str]:
+    """The one split of one parameter that best parts failures from the rest, if chance cannot explain it."""
+    space = found.space
+    trials = [t for t in results.trials[:: len(results.trials) // CONSIDERED + 1] if space.contains(t.params)]
+    failed = np.array([trial.failed for trial in trials], dtype=bool)
+    if not 3 <= failed.sum() < len(trials):
+        return
+    points, regions = space.encode([trial.params for trial in trials]), []
+    for (name, dimension), units in zip(space.dimensions.items(), points.T, strict=True):
+        cuts, first = np.unique(units[failed], return_index=True)
+        kept = np.flatnonzero(~np.isnan(cuts))
+        kept = kept[np.linspace(0, len(kept) - 1, min(len(kept), 200)).astype(int)]
+        for sign, compare in (
+            ((">=", np.greater_equal), ("<=", np.less_equal)) if dimension.ordered else (("is", np.equal),)
+        ):
+            inside = compare(units, cuts[kept, None])
+            if len(evidence := _evidence(inside, failed)):
+                at = evidence.argmax()
+                value = trials[np.flatnonzero(failed)[first[kept[at]]]].params[name]
+                digits = 3 if isinstance(dimension, Interval) else 12
+                regions.append((evidence[at], f"{name} {sign} {brief(value, digits)}", inside[at]))
+    if regions and (top := max(regions, key=lambda region: region[0]))[0] > 10 + 2 * math.log(len(space)):
+        within, without = failed[top[2]], failed[~top[2]]
+        yield (
+            f"Failures cluster where {top[1]}: {within.sum()} of {len(within)} trials there failed, "
+            f"and {without.sum()} of {len(without)} elsewhere."
+        )
+
+
+def _evidence(inside: Array, failed: Array) -> Array:
+    """For each region, the G statistic for failing more often inside it."""
+
+    def fit(failures: Array, total: Array) -> Array:
+        both: Array = sum(n * np.log(np.maximum(n, 1) / np.maximum(total, 1)) for n in (failures, total - failures))
+        return both
+
+    size, hits, all_hits = inside.sum(axis=1), (inside & failed).sum(axis=1), failed.sum()
+    statistic = fit(hits, size) + fit(all_hits - hits, len(failed) - size) - fit(all_hits, np.array(len(failed)))
+    return np.where(hits * len(failed) > all_hits * size, 2 * statistic, 0)

@@ -66,7 +66,7 @@ class Loop:
         self._number = next(self._numbers)
         self._idle: list[int] = []  # a heap of the worker indices that have been used and are free
         # With `reproducible`, trial n is planned from exactly the trials up to n - lag, however fast the others are.
-        self._lag = (experiment.workers or executor.slots or 1) if experiment.reproducible else 0
+        self._lag = (experiment.workers or 1) if experiment.reproducible else 0
         self._unobserved = deque(taken if self._lag else ())
         for trial in () if self._lag else self.log.finished():
             plan.observe(trial)

@@ -27,11 +27,20 @@ def make_strategy(experiment: Experiment) -> Strategy:
     return built_in(name)(space, experiment.seed, **options)
 
 
+def most_trials(experiment: Experiment) -> int | None:
+    """The trials that a finite space has room for, where that is quick to count."""
+    space = experiment.search_space
+    if space.finite and experiment.repeats != "auto":
+        with suppress(TooManyError):
+            return Combinations(space, space.constraints, allowance=50_000).size * experiment.repeats
+    return None
+
+
 class Planner:
     def __init__(self, experiment: Experiment, since: int = 0) -> None:
         """`since` is the first trial under the present space and strategy."""
         self.goal, self._space, self._since = experiment.goal, experiment.search_space, since
-        self._requirements = experiment.requirements
+        self._experiment, self._requirements = experiment, experiment.requirements
         self._history = History(self._space, len(self.goal.metrics), len(self._requirements))
         self._proposer = Proposer(make_strategy(experiment), self._history, experiment.start)
         self._keys: dict[int, object] = {}  # a begun trial's number -> its row's key
@@ -78,17 +87,17 @@ class Planner:
 
     def observe(self, trial: Trial) -> None:
         trials, improved = self._repeats.observe(trial) if _comparable(trial) else ([], False)
-        estimate = self._stopper.observe(trial) if self._stopper and trials and not trial.failed else None
+        curve = self._stopper.observe(trial) if self._stopper and trials and not trial.failed else None
         self.spending.observe(trial, improved)
         if (key := self._keys.pop(trial.number, None)) is not None and trials:
-            self._history.finish(self._rows.pop(key), self._results(trials, estimate))
+            self._history.finish(self._rows.pop(key), self._results(trials), curve, trial.status == "stopped")
 
-    def _results(self, trials: list[Trial], estimate: float | None) -> list[float]:
+    def _results(self, trials: list[Trial]) -> list[float]:
         """A row's mean losses, and by how much its worst trial breaks each requirement. Nothing for a failure."""
         if any(trial.failed for trial in trials):
             return []
         columns = zip(*(self.goal.losses(trial.metrics) for trial in trials), strict=True)
-        return ([*map(mean, columns)] if estimate is None else [estimate]) + [
+        return [*map(mean, columns)] + [
             max(rule.excess(trial.metrics) for trial in trials) for rule in self._requirements
         ]
 
@@ -103,14 +112,7 @@ class Planner:
 
     @cached_property
     def _most(self) -> int | None:
-        """The trials that a finite space has room for, where that is quick to count."""
-        if not self._space.finite or isinstance(self._repeats, Auto):
-            return None
-        with suppress(TooManyError):
-            return Combinations(self._space, self._space.constraints, 50_000).size * getattr(
-                self._repeats, "count", 1
-            )
-        return None
+        return most_trials(self._experiment)
 
     def exhaustion(self) -> str:
         """Why `propose` has nothing."""

@@ -63,7 +63,7 @@ def make_job(experiment: Experiment, files: Files) -> Job:
     )
 
 
-def make_executor(experiment: Experiment, files: Files, debug: bool) -> Executor:
+def make_executor(experiment: Experiment, files: Files, debug: bool, watcher: Watcher) -> Executor:
     job = make_job(experiment, files)
     if debug:
         return DebugExecutor(job)
@@ -73,7 +73,7 @@ def make_executor(experiment: Experiment, files: Files, debug: bool) -> Executor
         from hptune.execution.cluster import ClusterExecutor
     except ModuleNotFoundError:
         raise missing_extra("dask") from None
-    return ClusterExecutor(job, experiment.cluster, experiment.workers)
+    return ClusterExecutor(job, files, experiment.cluster, experiment.workers, watcher.note)
 
 
 def plan_search(experiment: Experiment, log: Log) -> Plan:
@@ -97,7 +97,7 @@ def run_experiment(
             log, is_new = _open_log(experiment, files, options, watcher)
             stale = _choose_reruns(log, experiment, options)
             plan = make_plan(experiment, log)
-            executor = make_executor(experiment, files, options.debug)
+            executor = make_executor(experiment, files, options.debug, watcher)
             workers.callback(executor.close)
             loop = Loop(experiment, plan, executor, Recorder(log), watcher)
             if log.running or not plan.ending(log.state.elapsed):

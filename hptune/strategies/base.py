@@ -19,6 +19,9 @@ class History:
         self.params: list[Params] = []
         self.finished: list[int] = []  # rows, in the order in which they finished
         self.inherited = 0  # how many rows date from an earlier strategy or space
+        # With early stopping, the losses at its checkpoints by row: of whole trials, and of those that were stopped.
+        self.curves: dict[int, Array] = {}
+        self.stopped: dict[int, Array] = {}
         self._rows: dict[bytes, int] = {}
         self._metrics, self._encoded = metrics, 0
         self._points = np.empty((0, len(space)))
@@ -72,10 +75,12 @@ class History:
         self._rows.setdefault(identity(params), row)
         return row
 
-    def finish(self, row: int, results: Sequence[float]) -> None:
+    def finish(self, row: int, results: Sequence[float], curve: Array | None = None, stopped: bool = False) -> None:
         """`results` are the losses and then the excesses; none for a failure."""
         self._results[row, : 1 + len(results)] = (1, *results)
         self.finished.append(row)
+        if curve is not None:
+            (self.stopped if stopped else self.curves)[row] = curve
 
 
 class Strategy:

@@ -1,48 +1,60 @@
+"""The numbers that `bayes` runs on. docs/bayes.md gives each one's reason."""
+
 from dataclasses import dataclass
 
 
-@dataclass
+@dataclass(frozen=True)
 class Constants:
-    opening: int = 5
-    centre: float = 1
-    shrink: float = 1.0
-    keep: float = 0.5
-    tail: float = 1.0
-    rankmix: float = 0.0
-    offset: float = 0.0
+    opening: int = 2
+    shrink: float = 1.2
+    keep: float = 0.6
+    tail: float = 1.5
+    rankmix: float = 0.1
+    offset: float = 0.3
     length: float = 0.0
-    length_power: float = 0.5
-    length_sd: float = 1.0
-    cat_length: float = 0.0
-    parent_length: float = 0.0
-    inactive: float = 0.2
-    signal: float = 0.0
-    signal_sd: float = 1.0
-    noise: float = -6.0
+    length_sd: float = 0.85
+    cat_length: float = 0.2
+    parent_length: float = -0.4
+    inactive: float = 0.15
+    logmix: float = 0.6
+    signal: float = 0.3
+    signal_sd: float = 0.85
+    noise: float = -5.0
     noise_sd: float = 2.0
     add: float = -1.0
     add_sd: float = 1.0
-    quad: float = 0.5
-    cubic: float = 0.2
-    add_cat: float = 1.0
-    tie: float = 0.5
-    rough: float = 0
-    steps: int = 12
-    jitter: float = 0.0
-    explore: float = 1.0
-    xi: float = 0.0
-    bowl: float = 0.0
-    randoms: int = 100
+    twin: float = 0.0
+    twin_sd: float = 1.4
+    quad: float = 0.4
+    tie: float = 0.65
+    steps: int = 7
+    explore: float = 1.1
+    xi: float = 0.1
+    nugget: float = 1.0
+    randoms: int = 200
     mutants: int = 300
-    parents: int = 5
+    refine: int = 200
     rounds: int = 2
-    refine: int = 120
-    sigma: float = 0.25
-    moves: float = 2.0
-    cap: int = 150
-    near: float = 0.7
-    batch: int = 60
-    refit: int = 8
+    parents: int = 5
+    sigma: float = 0.6
+    moves: float = 3.3
+    cap: int = 128
+    local_from: int = 48
+    local_every: int = 2
+    local_share: float = 0.6
+    local_reach: float = 1.0
+    local_xi: float = 0.0
+    local_long: int = 4
+    batches: int = 32
+    fail_y: float = 0.1
+    fail_model: int = 1
+    reference: float = 1.0
+    slope: float = 1.0
+    slope_n: float = 5.0
+    slope_min: float = 0.0
+    gain_q: float = 0.5
+    floor: float = 0.0
+    raw: float = 0.0
 
 
 C = Constants()

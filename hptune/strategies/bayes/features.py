@@ -1,57 +1,95 @@
 """Points as the model sees them."""
 
+from collections import Counter
+from typing import NamedTuple
+
 import numpy as np
 
-from hptune.space.dimensions import Array
+from hptune.space.dimensions import Array, Choices, Dimension, Interval
 from hptune.space.space import Space
 from hptune.strategies.bayes.constants import C
+from hptune.values import identity
+
+MAX_LEVELS = 512  # beyond these, a category's values share columns
+MAX_RATIO = 50  # of a range's bounds, for `bend`
+
+
+class Frame(NamedTuple):
+    """The box in the unit cube that a model is about."""
+
+    centre: Array
+    width: Array
+
+
+class Encoded(NamedTuple):
+    coordinates: Array  # for distances
+    basis: Array  # functions of one parameter each, and then their sums over twins
 
 
 class Features:
-    def __init__(self, space: Space, points: Array, local: bool) -> None:
-        self.size = len(space)
-        free = space.spacing < 1
-        self.categorical = ~space.ordered
-        self.parents = np.isin(space.names, [p for parents in space.conditions.values() for p in parents])
-        self._numbers = np.flatnonzero(space.ordered & free)
-        self._optional = np.array([space.column[name] for name in space.conditions], dtype=int)
-        self.active = max(1.0, (~np.isnan(points[:, free])).sum() / len(points))
-        self._centre, self._width = np.full(len(self._numbers), 0.5), np.ones(len(self._numbers))
-        if local:
-            numbers = np.nan_to_num(points[:, self._numbers], nan=0.5)
-            self._centre = numbers.mean(axis=0)
-            self._width = (numbers.std(axis=0) * 12**0.5).clip(
-                np.maximum(2 * space.spacing[self._numbers], 1e-9), 1
-            )
-        columns, levels = [], []
-        for column in np.flatnonzero(self.categorical & free):
-            seen = np.unique(points[:, column])
-            seen = seen[~np.isnan(seen)]
-            columns += [column] * len(seen)
-            levels += list(seen)
-        self._columns, self._levels = np.array(columns, dtype=int), np.array(levels)
-        self._categories = np.flatnonzero(self.categorical & free)
-        self._member = (self._columns[:, None] == self._categories).astype(float)
-        self._share = space.spacing
-        self.owners = np.concatenate([self._numbers, self._optional, self._columns, self._categories])
-        self.basis_owners = np.concatenate([*[self._numbers] * 3, self._columns, self._categories])
+    """Each column has an owner: the parameter whose length scale applies to it."""
 
-    def __call__(self, points: Array) -> tuple[Array, Array]:
-        present = ~np.isnan(points)
-        there = present[:, self._numbers]
-        x = np.where(there, (points[:, self._numbers] - self._centre) / self._width, 0)
-        hot = (points[:, self._columns] == self._levels).astype(float)
-        unseen = present[:, self._categories] - hot @ self._member
-        coordinates = np.hstack([x, C.inactive * present[:, self._optional], hot * 0.5**0.5, unseen * 0.5**0.5])
-        t = (2 * x).clip(-2, 2)
-        square = t * t
-        basis = np.hstack(
-            [
-                t * 3**0.5,
-                (1.5 * square - 0.5) * there * (5**0.5 * C.quad),
-                (2.5 * square - 1.5) * t * (7**0.5 * C.cubic),
-                (hot - self._share[self._columns] * present[:, self._columns]) * C.add_cat,
-                unseen * C.add_cat,
-            ]
+    def __init__(self, space: Space) -> None:
+        dimensions, free = list(space.dimensions.values()), space.spacing < 1
+        self.space, self.whole = space, Frame(np.full(len(space), 0.5), np.ones(len(space)))
+        self.parents = np.isin(space.names, [parent for parents in space.conditions.values() for parent in parents])
+        self._numbers, self._categories = (
+            np.flatnonzero(free & space.ordered),
+            np.flatnonzero(free & ~space.ordered),
         )
-        return coordinates, basis
+        self._optional = np.array([space.column[name] for name in space.conditions], dtype=int)
+        self._bends = np.array([_bend(dimensions[column]) for column in self._numbers])
+        self._sizes = np.array([dimensions[column].size for column in self._categories], dtype=int)
+        levels = np.minimum(self._sizes, MAX_LEVELS)
+        self._hot_owner = np.repeat(np.arange(len(levels)), levels)
+        self._hot_level = np.array([level for count in levels for level in range(count)])
+        hot = self._categories[self._hot_owner]
+        self.owners = np.concatenate([self._numbers, self._optional, hot])
+        self.basis_owners = np.concatenate([self._numbers, self._numbers, hot])
+
+        # Twins are parameters with the same values, such as one for each layer. They often act alike.
+        kinds = [_kind(dimension) for dimension in dimensions]
+        terms = [-1] * len(self._numbers) + [-2] * len(self._numbers) + self._hot_level.tolist()
+        labels = [(kinds[owner], term) for owner, term in zip(self.basis_owners, terms, strict=True)]
+        shared = {label: n for n, label in enumerate(label for label, uses in Counter(labels).items() if uses > 1)}
+        self.twins = (
+            np.array([shared.get(label, -1) for label in labels])[:, None] == np.arange(len(shared))
+        ) * 1.0
+
+    def active(self, points: Array) -> float:
+        """How many parameters a point usually has to vary."""
+        return max(1.0, float(np.sum(~np.isnan(points) & (self.space.spacing < 1))) / len(points))
+
+    def around(self, points: Array) -> Frame:
+        filled = np.where(np.isnan(points), 0.5, points)
+        width = (filled.std(axis=0) * 12**0.5).clip(np.clip(2 * self.space.spacing, 1e-9, 1), 1)
+        return Frame(filled.mean(axis=0), width)
+
+    def __call__(self, points: Array, frame: Frame) -> Encoded:
+        """An inactive number sits at its centre, so that the parameters shared between branches learn from all."""
+        units, centre = points[:, self._numbers], frame.centre[self._numbers]
+        if frame is self.whole and self._bends.any():
+            bends = self._bends + 1e-6
+            units = units + C.logmix * (np.log1p(units * bends) / np.log1p(bends) - units)
+        present = ~np.isnan(units)
+        x = np.where(present, (units - centre) / frame.width[self._numbers], 0)
+        places = (np.floor(points[:, self._categories] * self._sizes) % MAX_LEVELS)[:, self._hot_owner]
+        hot = (places == self._hot_level) - ~np.isnan(places) / self._sizes[self._hot_owner]
+        # Legendre polynomials of unit variance.
+        t = (2 * x).clip(-2, 2)
+        basis = np.hstack([t * 3**0.5, (1.5 * t * t - 0.5) * present * (5**0.5 * C.quad), hot])
+        coordinates = np.hstack([x, C.inactive * ~np.isnan(points[:, self._optional]), hot * 0.5**0.5])
+        return Encoded(coordinates, np.hstack([basis, basis @ self.twins]))
+
+
+def _bend(dimension: Dimension) -> float:
+    """A plain range such as 1 to 100 usually acts partly by its logarithm. This is how far it is from linear."""
+    if isinstance(dimension, Interval) and not (dimension.scale.log or dimension.scale.bell) and dimension.low > 0:
+        return min(dimension.high / dimension.low, MAX_RATIO) - 1
+    return 0.0
+
+
+def _kind(dimension: Dimension) -> bytes:
+    if isinstance(dimension, Choices):
+        return identity(list(dimension.values))
+    return identity([dimension.scale.start, dimension.scale.width, dimension.scale.bell, dimension.scale.log])

@@ -1,105 +1,136 @@
-"""A Gaussian process."""
+"""A Gaussian process: a Matérn-3/2 kernel with a length scale for each parameter, plus additive terms.
+
+The formulas are those of Rasmussen and Williams, Gaussian Processes for Machine Learning, chapters 2 and 5.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from hptune.space.dimensions import Array
 from hptune.strategies.bayes.constants import C
-from hptune.strategies.bayes.features import Features
+from hptune.strategies.bayes.features import Encoded, Features, Frame
 
-JITTER = 1e-7
+JITTER = 1e-8  # of the largest variance, so that the covariance can always be factored
+VARIANCES = 4  # signal, additive, twin and noise
 
 
-def _distances(a: Array, b: Array) -> Array:
-    squares = a @ (-2 * b.T)
-    squares += np.einsum("ij,ij->i", a, a)[:, None]
-    squares += np.einsum("ij,ij->i", b, b)
-    return np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
+class Data(NamedTuple):
+    features: Features
+    frame: Frame
+    points: Array
+    y: Array
 
 
 class Kernel:
-    def __init__(self, features: Features, theta: Array) -> None:
-        self.features = features
-        self.signal, self.additive, self.noise = np.exp(theta[-3:])
-        self.stretch = np.exp(-theta[:-3])[features.owners] * (3 if C.rough else 5) ** 0.5
-        relevance = np.exp(-2 * C.tie * (theta[:-3] - prior(features)[0][:-3]))
-        self.weights = np.sqrt(self.additive * relevance / features.active)[features.basis_owners]
+    """`theta` holds the length scales and then the variances, as logarithms less their prior means."""
 
-    def scale(self, raw: tuple[Array, Array]) -> tuple[Array, Array]:
-        return raw[0] * self.stretch, raw[1] * self.weights
+    def __init__(self, data: Data, theta: Array | None = None) -> None:
+        self._features, self._active = features, active = data.features, data.features.active(data.points)
+        shifts = C.length + C.cat_length * ~features.space.ordered + C.parent_length * features.parents
+        self._usual = np.sqrt(active / 6) * np.exp(shifts)
+        self.set(np.zeros(len(shifts) + VARIANCES) if theta is None else theta)
 
-    def __call__(self, a: tuple[Array, Array], b: tuple[Array, Array]) -> Array:
-        r = _distances(a[0], b[0])
-        k = 1 + r if C.rough else (r / 3 + 1) * r + 1
-        k *= np.exp(np.subtract(np.log(self.signal), r, out=r), out=r)
-        k += a[1] @ b[1].T
-        return k
-
-
-def prior(features: Features) -> tuple[Array, Array]:
-    length = (
-        C.length
-        + C.length_power * np.log(features.active / 6)
-        + C.cat_length * features.categorical
-        + C.parent_length * features.parents
-    )
-    return np.append(length, [C.signal, C.add, C.noise]), np.append(
-        np.full(features.size, C.length_sd), [C.signal_sd, C.add_sd, C.noise_sd]
-    )
-
-
-def fit(features: Features, points: Array, y: Array, rng) -> Array:
-    raw, (mean, sd), n = features(points), prior(features), len(y)
-    mean = mean + C.jitter * sd * rng.standard_normal(len(sd))
-    theta, step, previous = mean.copy(), 0.3 * sd, np.zeros(len(mean))
-    base, root, eye = prior(features)[0][:-3], (3 if C.rough else 5) ** 0.5, np.eye(n)
-    for _ in range(C.steps):
-        signal, additive, noise = np.exp(theta[-3:])
-        z = raw[0] * (np.exp(-theta[:-3]) * root)[features.owners]
-        basis = (
-            raw[1]
-            * np.sqrt(additive / features.active * np.exp(-2 * C.tie * (theta[:-3] - base)))[features.basis_owners]
+    def set(self, theta: Array) -> None:
+        features, lengths = self._features, theta[:-VARIANCES]
+        self.lengths = self._usual * np.exp(lengths)
+        self.signal, additive, twin, self.noise = np.exp(
+            theta[-VARIANCES:] + np.array([C.signal, C.add, C.twin, C.noise])
         )
+        # A parameter with a short length scale matters, so its additive terms get more of the variance too.
+        own = (np.sqrt(additive) * np.exp(-C.tie * lengths))[features.basis_owners]
+        self._weights = np.append(own, np.full(features.twins.shape[1], np.sqrt(twin))) / np.sqrt(self._active)
+        self._stretch = 3**0.5 / self.lengths[features.owners]
+
+    def scale(self, encoded: Encoded) -> Encoded:
+        return Encoded(encoded.coordinates * self._stretch, encoded.basis * self._weights)
+
+    def __call__(self, a: Encoded, b: Encoded) -> Array:
+        r = _distances(a.coordinates, b.coordinates)
+        covariance = r + 1
+        covariance *= np.exp(np.subtract(np.log(self.signal), r, out=r), out=r)
+        covariance += a.basis @ b.basis.T
+        return covariance
+
+    def noisy(self, covariance: Array, rows: int) -> Array:
+        """With noise on the first `rows` of the diagonal."""
+        diagonal = self.noise * (np.arange(len(covariance)) < rows) + JITTER * covariance.diagonal().max()
+        return covariance + np.diag(diagonal)
+
+    def gradient(self, encoded: Encoded, y: Array) -> Array:
+        """Of the log marginal likelihood, by theta."""
+        features, (z, basis) = self._features, self.scale(encoded)
         r = _distances(z, z)
-        decay = signal * np.exp(-r)
-        slope = decay if C.rough else (1 + r) * decay / 3
-        matern = (1 + r) * decay if C.rough else 3 * slope + r * r * decay / 3
-        inverse = np.linalg.inv(matern + basis @ basis.T + (noise + JITTER) * eye)
+        decay = self.signal * np.exp(-r)
+        matern = (1 + r) * decay
+        inverse = np.linalg.inv(self.noisy(matern + basis @ basis.T, len(y)))
         alpha = inverse @ y
         w = np.outer(alpha, alpha) - inverse
-        g = w * slope
-        by_coordinate = g.sum(axis=0) @ (z * z) - np.einsum("ij,ij->j", z, g @ z)
+        pull = w * decay
+        by_coordinate = pull.sum(axis=0) @ (z * z) - np.einsum("ij,ij->j", z, pull @ z)
         by_basis = np.einsum("ij,ij->j", basis, w @ basis)
-        gradient = (mean - theta) / sd**2
-        gradient[:-3] += np.bincount(features.owners, by_coordinate, features.size)
-        gradient[:-3] -= C.tie * np.bincount(features.basis_owners, by_basis, features.size)
-        gradient[-3:] += np.vdot(w, matern) / 2, by_basis.sum() / 2, noise * np.trace(w) / 2
-        direction = np.sign(gradient)
-        turn = direction * previous
-        step *= np.where(turn > 0, 1.2, np.where(turn < 0, 0.5, 1))
-        theta = (theta + direction * step).clip(mean - 4 * sd, np.minimum(mean + 4 * sd, 6))
-        previous = direction
+        by_own, by_twin = by_basis[: len(features.basis_owners)], by_basis[len(features.basis_owners) :]
+        lengths = np.bincount(features.owners, by_coordinate, len(self.lengths))
+        lengths = lengths - C.tie * np.bincount(features.basis_owners, by_own, len(self.lengths))
+        return np.append(
+            lengths, np.array([np.vdot(w, matern), by_own.sum(), by_twin.sum(), self.noise * np.trace(w)]) / 2
+        )
+
+
+def _squares(rows: Array) -> Array:
+    squares: Array = np.einsum("ij,ij->i", rows, rows)
+    return squares
+
+
+def _distances(a: Array, b: Array) -> Array:
+    squares: Array = a @ (-2 * b.T)
+    squares += _squares(a)[:, None]
+    squares += _squares(b)
+    return np.sqrt(np.abs(squares, out=squares), out=squares)
+
+
+def fit(data: Data, steps: int | None = None) -> Array:
+    """The most probable theta under normal priors, by Rprop: it needs no line search, and no SciPy to be imported."""
+    kernel, encoded = Kernel(data), data.features(data.points, data.frame)
+    sd = np.append(np.full(len(kernel.lengths), C.length_sd), [C.signal_sd, C.add_sd, C.twin_sd, C.noise_sd])
+    theta, step, previous = np.zeros(len(sd)), 0.3 * sd, np.zeros(len(sd))
+    for _ in range(steps or C.steps):
+        direction = np.sign(kernel.gradient(encoded, data.y) - theta / sd**2)
+        step *= np.where(direction * previous < 0, 0.5, 1.2)
+        theta, previous = (theta + direction * step).clip(-5 * sd, 5 * sd), direction
+        kernel.set(theta)
     return theta
 
 
 class Process:
-    def __init__(self, features: Features, theta: Array, points: Array, y: Array, pending: Array) -> None:
-        self.features, self.kernel, n = features, Kernel(features, theta), len(y)
-        self._seen = self.kernel.scale(features(np.vstack([points, pending])))
+    """The posterior. `pending` points count as seen, at their predicted means: that only removes variance."""
+
+    def __init__(self, data: Data, theta: Array | None, pending: Array | None = None) -> None:
+        self.data, self.kernel, n = data, Kernel(data, theta), len(data.y)
+        points = data.points if pending is None else np.vstack([data.points, pending])
+        self._seen = self.kernel.scale(data.features(points, data.frame))
         covariance = self.kernel(self._seen, self._seen)
-        noise = (
-            np.append(np.full(n, self.kernel.noise), np.zeros(len(pending))) + JITTER * covariance.diagonal().max()
-        )
-        self._whiten = np.linalg.inv(np.linalg.cholesky(covariance + np.diag(noise))).T
-        self._white = np.append(y @ self._whiten[:n, :n], np.zeros(len(pending)))
-        self.fitted = covariance @ (self._whiten @ self._white)
+        self._whiten = np.linalg.inv(np.linalg.cholesky(self.kernel.noisy(covariance, n))).T
+        self._alpha = self._whiten[:, :n] @ (data.y @ self._whiten[:n, :n])
+        self.fitted: Array = covariance @ self._alpha  # the means at the points, and then at the pending ones
 
-    def predict(self, points: Array) -> tuple[Array, Array]:
-        scaled = self.kernel.scale(self.features(points))
-        v = self.kernel(scaled, self._seen) @ self._whiten
-        variance = self.kernel.signal + np.einsum("ij,ij->i", scaled[1], scaled[1]) - np.einsum("ij,ij->i", v, v)
-        return v @ self._white, np.sqrt(np.maximum(variance, 1e-12))
+    def mean(self, encoded: Encoded) -> Array:
+        mean: Array = self.kernel(self.kernel.scale(encoded), self._seen) @ self._alpha
+        return mean
 
-    def covariance(self, points: Array) -> Array:
-        scaled = self.kernel.scale(self.features(points))
-        v = self.kernel(scaled, self._seen) @ self._whiten
-        return self.kernel(scaled, scaled) - v @ v.T
+    def predict(self, encoded: Encoded) -> tuple[Array, Array]:
+        """Means and variances."""
+        scaled = self.kernel.scale(encoded)
+        cross = self.kernel(scaled, self._seen)
+        return cross @ self._alpha, self.kernel.signal + _squares(scaled.basis) - _squares(cross @ self._whiten)
+
+    def covariance(self, encoded: Encoded) -> Array:
+        scaled = self.kernel.scale(encoded)
+        white = self.kernel(scaled, self._seen) @ self._whiten
+        covariance: Array = self.kernel(scaled, scaled) - white @ white.T
+        return covariance
+
+    def left_out(self) -> Array:
+        """Each point's mean as the other points predict it."""
+        means: Array = self.data.y - self._alpha / _squares(self._whiten)
+        return means

@@ -1,68 +1,117 @@
+"""When to fit, when to plan, and the search for the most promising candidates."""
+
 import numpy as np
 
 from hptune.space.dimensions import Array
 from hptune.space.space import Space
 from hptune.strategies.base import Candidates, History, Strategy, latin_hypercube, mutate
-from hptune.strategies.bayes.acquisition import log_improvement
+from hptune.strategies.bayes.acquisition import Acquisition
 from hptune.strategies.bayes.constants import C
+from hptune.strategies.bayes.evidence import Evidence, gather
 from hptune.strategies.bayes.features import Features
 from hptune.strategies.bayes.model import Process, fit
-from hptune.strategies.bayes.warping import warp_losses
+
+FITS = 8  # for each doubling of the trials
+MAX_BATCH = 256
+
+Thetas = tuple[list[Array], dict[int, Array]]
 
 
-def milestone(count: int, share: int) -> tuple[int, int]:
-    stride = 1 << max(0, (count // share).bit_length() - 1)
-    return count - count % stride, stride
+def stride(count: int, parts: int) -> int:
+    """A power of two that cuts the doubling around `count` into so many parts."""
+    return 1 << max(0, (count // parts).bit_length() - 1)
 
 
 class Bayes(Strategy):
+    """Fits and batches happen at fixed counts and see only the rows before, so a resume makes the same ones."""
+
     def __init__(self, space: Space, seed: int) -> None:
         super().__init__(space, seed)
-        self._fit = (-1, None)
-        self._mix = self.rng(3).random(len(space))
+        self._features = Features(space)
+        self._mix = self.rng(0).random(len(space))
+        self._fitted: tuple[int, Thetas] | None = None
+        self._planned: tuple[int, Array] | None = None
 
     def propose(self, history: History) -> Candidates:
-        n = len(history)
-        if n < C.opening or len(history.finished) < 2:
-            design = latin_hypercube(self.rng(0), C.opening, len(self.space))
-            design = np.where(self.space.ordered, 0.5 + (design - 0.5) * C.shrink, design)
-            if C.centre:
-                design[0, self.space.ordered] = 0.5
-            yield design
+        count = len(history)
+        if count < C.opening or len(history.finished) < 2:
+            opening = 0.5 + (latin_hypercube(self.rng(1), C.opening, len(self.space)) - 0.5) * np.where(
+                self.space.ordered, C.shrink, 1
+            )
+            opening[0, self.space.ordered] = 0.5
+            yield opening
             return
-        space, rng = self.space, self.rng(1, n)
-        done = ~history.pending
-        points, y = history.points[done], warp_losses(history.losses[done, 0])
-        features = Features(space, points, False)
-        if self._fit[0] != (at := milestone(n, C.refit)[0]):
-            self._fit = at, fit(features, points, y, rng)
-        gp = Process(features, self._fit[1], points, y, history.points[~done])
-        best = gp.fitted.min() - C.xi
-        tried = self._keys(history.points)
-        pool, scores = np.empty((0, len(space))), np.empty(0)
-        parents = points[np.argsort(y)[: C.parents]]
-        for turn in range(1 + C.rounds):
-            count = C.refine if turn else C.mutants
-            chosen = parents[rng.integers(len(parents), size=count)]
-            rate = C.moves * 2.0 ** rng.integers(-1, 2, (count, 1)) / features.active
-            new = mutate(space, chosen, rng.random(chosen.shape) < rate, C.sigma / 2**turn, rng)
-            if not turn:
-                new = np.vstack([new, rng.random((C.randoms, len(space)))])
-            new = space.snap(new)
-            keys, first = np.unique(self._keys(new), return_index=True)
-            fresh = ~np.isin(keys, tried)
-            new, tried = new[first[fresh]], np.append(tried, keys[fresh])
-            mean, sd = gp.predict(new)
-            if C.bowl:
-                edge = np.nan_to_num((2 * new[:, space.ordered] - 1) ** 2).sum(axis=1) / features.active
-            score = log_improvement(mean, sd * C.explore, best) - (C.bowl * edge if C.bowl else 0)
-            pool, scores = np.vstack([pool, new]), np.append(scores, score)
-            order = np.argsort(-scores)
-            if not len(order):
-                return
-            parents = pool[order[:8]]
-        yield pool[order[:1]]
-        yield pool[order[1:]]
+        size = 1 if count < C.cap else min(stride(count, C.batches), MAX_BATCH)
+        start = count - count % size
+        if not self._planned or self._planned[0] != start:
+            self._planned = start, self._plan(history, start, size)
+        batch = self._planned[1]
+        yield batch[count - start :][:1]
+        yield batch
 
-    def _keys(self, points: Array) -> Array:
-        return (np.where(np.isnan(points), -1, points) @ self._mix).round(12)
+    def _plan(self, history: History, start: int, size: int) -> Array:
+        """A batch, and some spare points after it. Nothing while all results are alike: then chance does better."""
+        rng, pending = self.rng(2, start), history.pending[:start]
+        local = (
+            (start // size) % C.local_long > 0
+            if start >= C.cap
+            else start >= C.local_from and start % C.local_every == 0
+        )
+        if pending.all():
+            return history.points[:0]
+        evidence = gather(history, np.flatnonzero(~pending), self._features, local, rng)
+        if not any(np.ptp(data.y) for data in [*evidence.losses, *evidence.limits.values()]):
+            return history.points[:0]
+        for_losses, for_limits = _fit(evidence) if local or start >= C.cap else self._recent_fit(history)
+        running = history.points[:start][pending][-C.cap :]
+        losses = [Process(data, theta, running) for data, theta in zip(evidence.losses, for_losses, strict=True)]
+        limits = [Process(data, for_limits.get(key)) for key, data in evidence.limits.items()]
+        acquisition = Acquisition(losses, limits, evidence.counted, rng, C.local_xi if local else C.xi)
+        pool = self._search(acquisition, evidence, history.points[:start], rng)
+        picks = acquisition.batch(self._features(pool[: 64 + 4 * size], evidence.frame), size) if size > 1 else []
+        return np.vstack([pool[picks], pool[:32]])
+
+    def _recent_fit(self, history: History) -> Thetas:
+        count = len(history.finished)
+        count -= count % stride(count, FITS)
+        if not self._fitted or self._fitted[0] != count:
+            rows = np.array(history.finished[:count])
+            self._fitted = count, _fit(gather(history, rows, self._features, False, self.rng(3, count)))
+        return self._fitted[1]
+
+    def _search(
+        self, acquisition: Acquisition, evidence: Evidence, tried: Array, rng: np.random.Generator
+    ) -> Array:
+        """Untried points, the most promising first: random ones and mutations, then mutations of the best of those."""
+        space, frame, parents = self.space, evidence.frame, evidence.leaders
+        active, seen = self._features.active(parents), set(self._keys(tried))
+        pool, scores = tried[:0], np.empty(0)
+        for turn in range(1 + C.rounds):
+            copies = parents[rng.integers(len(parents), size=C.refine if turn else C.mutants)]
+            chosen = rng.random(copies.shape) < C.moves * 2.0 ** rng.integers(-1, 2, (len(copies), 1)) / active
+            new = mutate(space, copies, chosen, C.sigma * 0.5**turn * frame.width, rng)
+            if not turn:
+                new = np.vstack([new, frame.centre + (rng.random((C.randoms, len(space))) - 0.5) * frame.width])
+            if frame is not self._features.whole:
+                reach = np.where(space.ordered, np.maximum(C.local_reach * frame.width / 2, space.spacing), 1)
+                middle = np.nan_to_num(evidence.leaders[0], nan=0.5)
+                new = new.clip(middle - reach, middle + reach)
+            new = space.snap(new)
+            fresh = {key: row for row, key in enumerate(self._keys(new)) if key not in seen}
+            seen.update(fresh)
+            new = new[list(fresh.values())]
+            if space.constraints:
+                new = new[[space.allows(params) for params in space.decode(new)]]
+            pool, scores = np.vstack([pool, new]), np.append(scores, acquisition(self._features(new, frame)))
+            order = np.argsort(-scores)
+            parents = pool[order[: C.parents]] if len(pool) else parents
+        return pool[order]
+
+    def _keys(self, points: Array) -> list[float]:
+        """A number for each point, which is the same for the same point. The proposer makes the exact check."""
+        keys: list[float] = (np.where(np.isnan(points), -1, points) @ self._mix).round(12).tolist()
+        return keys
+
+
+def _fit(evidence: Evidence) -> Thetas:
+    return [fit(data) for data in evidence.losses], {key: fit(data) for key, data in evidence.limits.items()}

@@ -7,30 +7,36 @@ import numpy as np
 from hptune.space.dimensions import Array
 from hptune.strategies.bayes.constants import C
 
-_quantile = np.vectorize(NormalDist().inv_cdf, otypes=[float])
+_quantile = NormalDist().inv_cdf
 
 
 def warp_losses(losses: Array) -> Array:
+    """Standardised losses in which only the better ones keep their spacing, so that no blow-up can flatten them.
+
+    The worse ones become the normal quantiles of their ranks, as in Vizier. A failure, NaN, lies beyond the worst.
+    """
     known = ~np.isnan(losses)
     values, inverse, counts = np.unique(losses[known], return_inverse=True, return_counts=True)
-    if len(values) < 2:
-        return np.where(known, 0.0, 1.0)
-    shares = (np.cumsum(counts) - counts / 2) / counts.sum()
-    quantiles = _quantile(shares)
-    middle = max(1, int(np.searchsorted(shares, C.keep).clip(max=len(values) - 1)))
-    gaps = values[: middle + 1] / 2 - values[middle] / 2
-    gaps /= -gaps[0] or 1
-    base = quantiles - quantiles[middle]
-    kept = gaps * np.sqrt((base[: middle + 1] ** 2 @ counts[: middle + 1]) / (gaps**2 @ counts[: middle + 1]))
-    warped = base * C.tail
-    warped[: middle + 1] = kept + C.rankmix * (base[: middle + 1] - kept)
-    result = np.full(len(losses), warped[-1] + 0.1 * (warped[-1] - warped[0]))
-    result[known] = warped[inverse]
-    return (result - result.mean()) / result.std() - C.offset
+    warped = np.where(known, 0.0, 1.0)
+    if len(values) > 1:
+        shares = (np.cumsum(counts) - counts / 2) / len(inverse)
+        kept = slice(1 + np.clip(np.searchsorted(shares, C.keep), 1, len(values) - 1))
+        ranks = np.array([_quantile(share) for share in shares.tolist()])
+        ranks -= ranks[kept][-1]
+        gaps = values[kept] / 2 - values[kept][-1] / 2  # halved, so that no difference overflows
+        gaps /= -gaps[0] or 1
+        gaps *= np.sqrt((ranks[kept] ** 2 @ counts[kept]) / (gaps**2 @ counts[kept] or 1))
+        levels = ranks * C.tail
+        levels[kept] = gaps + C.rankmix * (ranks[kept] - gaps)
+        warped[:] = levels[-1] + C.fail_y * (levels[-1] - levels[0])
+        warped[known] = levels[inverse]
+    standardised: Array = (warped - warped.mean()) / (warped.std() or 1)
+    return standardised + C.offset
 
 
 def warp_excess(excess: Array) -> Array:
-    """Keeps zero, where a requirement starts to be broken, and tames outliers."""
-    size = np.maximum(np.median(np.abs(excess)), np.abs(excess).max() * 1e-12)
-    squashed = np.arcsinh(excess / size)
-    return squashed / np.sqrt((squashed**2).mean())
+    """Tames outliers and keeps zero, where a requirement starts to be broken."""
+    sizes = np.abs(excess)
+    squashed = np.arcsinh(excess / max(np.median(sizes), sizes.max() * 1e-12))
+    scaled: Array = squashed / np.sqrt(np.mean(squashed**2))
+    return scaled

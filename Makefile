@@ -1,0 +1,49 @@
+PYTHON ?= python3
+BIN = .venv/bin
+EXAMPLES = linear compression xgboost mlp neat ppo
+BENCHMARKS = trials early noise tradeoff awkward long cost faults
+
+.PHONY: run test lint examples bench
+
+run: .venv/installed
+	$(BIN)/hptune run experiments/linear/experiment.yaml --output runs/linear.json --restart
+	$(BIN)/hptune best runs/linear.json
+
+test: .venv/installed-dev
+	$(BIN)/pytest -n auto
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+examples: $(EXAMPLES:%=example-%)
+
+example-%: .venv/installed-report
+	$(if $(filter $*,linear compression),,$(BIN)/pip install -q -e '.[$*]')
+	$(BIN)/hptune run experiments/$*/experiment.yaml --output runs/$*.json
+	$(BIN)/hptune report runs/$*.json
+
+# YAHPO_DATA names a clone of github.com/slds-lmu/yahpo_data.
+bench: bench-trials
+
+bench-all: $(BENCHMARKS:%=bench-%)
+
+bench-%: .venv/installed-dev .venv/peers
+	$(BIN)/python -m benchmarks.$*
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -q -e .
+	touch $@
+
+.PRECIOUS: .venv/installed-%
+.venv/installed-%: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -q -e '.[$*]'
+	touch $@
+
+.venv/peers: benchmarks/requirements.txt | $(BIN)/pip
+	$(BIN)/pip install -q -r $<
+	touch $@

@@ -1,0 +1,2 @@
+bench:
+	$(MAKE) -C .. bench

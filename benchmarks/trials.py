@@ -1,0 +1,73 @@
+"""Trials saved: hptune against its peers at 100 trials, with best-so-far curves. The peers' runs are kept."""
+
+import argparse
+from functools import partial
+
+import numpy as np
+
+from benchmarks import problems
+from benchmarks.speedup import print_speedups
+from benchmarks.tuners import OUT, PEERS, in_parallel, tune
+
+TRIALS = 100
+
+
+def best_so_far(tuner, keys, problem, seed):
+    if tuner == "hptune":
+        return np.minimum.accumulate(
+            [t.value for t in tune("objective", problem, seed, budget=TRIALS, **keys).trials]
+        )
+    if not (path := OUT / f"{tuner}-{problem.replace('/', '-')}-{seed}.txt").exists():
+        losses = []
+
+        def evaluate(params):
+            losses.append(problems.objective(params, problem))
+            return losses[-1]
+
+        PEERS[tuner](problems.space(problem), evaluate, TRIALS, seed)
+        np.savetxt(path, losses)
+    return np.minimum.accumulate(np.loadtxt(path))
+
+
+def curves(tuner, seeds, keys=None):
+    runs = [(problem, seed) for problem in problems.PROBLEMS for seed in range(seeds)]
+    found = in_parallel(partial(best_so_far, tuner, keys), *zip(*runs, strict=True))
+    return dict(zip(problems.PROBLEMS, np.reshape(found, (-1, seeds, TRIALS)), strict=True))
+
+
+def draw(everyone, path):
+    """Median regret, as a share of the way from the best result seen to random search's median at 10 trials."""
+    from matplotlib import pyplot
+
+    figure, panels = pyplot.subplots(2, 3, figsize=(12, 6.5), sharex=True, layout="constrained")
+    for panel, (family, tasks) in zip(panels.flat, problems.SUITE.items(), strict=True):
+        for tuner, runs in everyone.items():
+            regrets = []
+            for problem in (f"{family}/{task}" for task in tasks):
+                best = min(each[problem].min() for each in everyone.values())
+                regrets.append((runs[problem] - best) / (np.median(everyone["random"][problem][:, 9]) - best))
+            mean = np.median(regrets, axis=1).mean(axis=0)
+            panel.semilogy(
+                range(1, TRIALS + 1), mean.clip(1e-3), label=tuner, linewidth=2.6 if tuner == "hptune" else 1.2
+            )
+        panel.set_title(family)
+        panel.grid(alpha=0.25)
+    panels[0, 0].legend(frameon=False)
+    figure.supxlabel("trials")
+    figure.supylabel("regret (1 is random search at 10 trials)")
+    figure.savefig(path, dpi=90)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--gp-seeds", type=int, default=2, help="for Optuna's GP, which is slow")
+    parser.add_argument("--strategy", default="bayes")
+    parser.add_argument("--workers", type=int, default=1)
+    options = parser.parse_args()
+    OUT.mkdir(exist_ok=True)
+    peers = {peer: curves(peer, options.gp_seeds if peer == "optuna-gp" else options.seeds) for peer in PEERS}
+    ours = curves("hptune", options.seeds, {"strategy": options.strategy, "workers": options.workers})
+    print_speedups(ours, peers)
+    draw({"hptune": ours} | peers, OUT / "curves.png")
+    print(f"The curves are in {OUT / 'curves.png'}")

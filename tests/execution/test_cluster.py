@@ -1,0 +1,90 @@
+import shutil
+import socket
+
+import pytest
+
+from tests.support import Dask, wait_until
+
+GATED = """
+    import os, time
+    def f(x, trial):
+        with open("calls", "a") as calls:
+            print(trial.number, file=calls)
+        while trial.number >= 2 and not os.path.exists("go"):
+            time.sleep(0.02)
+        return x
+"""
+
+
+@pytest.fixture
+def dask(tmp_path):
+    (tmp_path / "dask").mkdir()
+    with Dask(tmp_path / "dask") as dask:
+        yield dask
+
+
+@pytest.mark.parametrize("how", ["kill", "terminate"])
+def test_a_worker_is_lost_and_a_larger_one_joins(project, dask, how):
+    first = dask.add_worker()
+    project.experiment(GATED, cluster=dask.address, budget=8)
+    run = project.start()
+    wait_until(lambda: "2" in project.lines("calls"))
+    getattr(first, how)()
+    first.wait(60)
+    dask.add_worker(threads=3)
+    wait_until(lambda: len(project.lines("calls")) == 6)
+    project.write("go", "")
+    assert run.wait(60) == 0
+    assert [(trial["number"], trial["status"]) for trial in project.trials] == [(n, "ok") for n in range(8)]
+    assert sorted(project.lines("calls")) == list("012234567")
+
+
+def test_modules_reach_a_worker_that_cannot_see_them_and_the_queue_is_not_timed(project, dask):
+    project.write("pkg/__init__.py", "")
+    project.write(
+        "pkg/model.py", "def f(x):\n    from . import maths\n    print('hello')\n    return maths.double(x)"
+    )
+    project.write("pkg/maths.py", "def double(x): return 2 * x")
+    project.experiment(objective="pkg.model.f", cluster=dask.address, space={"x": [1, 2]}, timeout=0.5)
+    run = project.start()
+    wait_until(lambda: "Waiting" in (project / "out.txt").read_text())
+    shutil.rmtree(project / "pkg")
+    dask.add_worker()
+    assert run.wait(60) == 0
+    assert sorted(trial["value"] for trial in project.trials) == [2, 4]
+    assert project.lines("results.trials/0/output.log") == ["hello"]
+
+
+def test_a_lost_scheduler_leaves_a_log_that_resumes(project, dask):
+    dask.add_worker()
+    project.experiment(GATED, cluster=dask.address, budget=4)
+    run = project.start()
+    wait_until(lambda: "2" in project.lines("calls"))
+    dask.scheduler.kill()
+    assert run.wait(60) == 1
+    output = (project / "out.txt").read_text()
+    assert "Lost the Dask scheduler" in output and "Traceback" not in output
+    project.write("go", "")
+    assert [trial["status"] for trial in project.tune(budget=4)] == ["ok"] * 4
+
+
+def test_an_unreachable_scheduler(project):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        project.experiment("def f(x): return x", cluster=f"tcp://127.0.0.1:{closed.getsockname()[1]}")
+        message = project.run(status=1).stderr
+    assert "Cannot reach the Dask scheduler" in message and "Traceback" not in message
+
+
+def test_a_cluster_from_a_function_is_scaled_and_closed(project):
+    factory = """
+        from distributed import LocalCluster
+        def make():
+            return LocalCluster(n_workers=0, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0")
+    """
+    project.write("clusters.py", factory)
+    trials = project.tune(
+        "import time\ndef f(x):\n time.sleep(0.4)\n return x", cluster="clusters.make", workers=2, budget=12
+    )
+    assert {trial["worker"] for trial in trials} == {0, 1}
+    wait_until(lambda: not project.processes(), 15)

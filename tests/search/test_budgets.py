@@ -1,0 +1,36 @@
+from tests.support import UNIT
+
+FALLS = "def f(x, trial): return max(10 - trial.number, 7)"
+
+
+def test_a_finite_space_ends_the_run_early(project):
+    trials = project.tune(
+        "def f(a, b): return a", space={"a": [1, 2, 3], "b": list("wxyz")}, strategy=None, budget=50
+    )
+    assert len({str(trial["params"]) for trial in trials}) == len(trials) == 12
+    assert "exhausted" in project.last.stderr
+
+
+def test_target(project):
+    assert len(project.tune(FALLS, budget={"target": 8, "trials": 50})) == 3
+    assert len(project.tune(budget={"target": 8})) == 3
+
+
+def test_target_when_maximizing(project):
+    assert len(project.tune("def f(x, trial): return trial.number", maximize="score", budget={"target": 4})) == 5
+
+
+def test_patience_is_reset_by_a_changed_space(project):
+    assert len(project.tune(FALLS, budget={"patience": 5})) == 9
+    assert len(project.tune(budget={"patience": 5})) == 9
+    assert len(project.tune(budget={"patience": 5}, space={"x": UNIT | {"high": 2}})) == 14
+
+
+def test_steps(project):
+    assert len(project.tune("def f(x): yield from range(10)", budget={"steps": 35})) == 4
+
+
+def test_time_counts_over_resumes_and_lets_trials_finish(project):
+    trials = project.tune("import time\ndef f(x):\n    time.sleep(3)\n    return x", budget={"time": "2s"})
+    assert [trial["status"] for trial in trials] == ["ok"]
+    assert project.tune(budget={"time": 3}) == trials and "raise the budget's time" in project.last.stderr

@@ -1,0 +1,95 @@
+"""Strategies that learn must beat chance, also on awkward problems."""
+
+import math
+
+import numpy as np
+import pytest
+
+from benchmarks.awkward import PROBLEMS, final_loss
+from tests.support import UNIT, simulate
+
+CUBE = {f"x{i}": UNIT for i in range(4)}
+
+
+def bowl(params):
+    return sum((value - 0.3) ** 2 for value in params.values())
+
+
+def median_best(trials, **keys):
+    return np.median(
+        [min(t.value for t in simulate(bowl, trials, space=CUBE, seed=seed, **keys)) for seed in range(5)]
+    )
+
+
+@pytest.mark.parametrize("workers", [1, 4])
+@pytest.mark.parametrize("strategy", ["bayes", "coordinate", "genetic", "cmaes"])
+def test_it_beats_random(strategy, workers):
+    assert median_best(100, strategy=strategy, workers=workers) < median_best(100, strategy="random") / 2
+
+
+@pytest.mark.parametrize("strategy", ["bayes", "cmaes"])
+def test_a_long_run_keeps_improving(strategy):
+    trials = simulate(bowl, 1000, space=CUBE, strategy=strategy)
+    assert min(trial.value for trial in trials) < 1e-8
+
+
+@pytest.mark.parametrize("name", PROBLEMS)
+def test_bayes_is_no_worse_than_random_on_awkward_problems(name):
+    ours, chance = ([final_loss(name, strategy, seed, 50) for seed in range(5)] for strategy in ("bayes", "random"))
+    assert np.median(ours) <= np.median(chance)
+
+
+def test_bayes_learns_to_avoid_a_region_that_fails():
+    runs = [simulate(lambda p: None if p["x0"] < 0.5 else bowl(p), 80, space=CUBE, seed=seed) for seed in range(3)]
+    assert np.mean([trial.failed for run in runs for trial in run[30:]]) < 0.2
+
+
+def test_bayes_learns_where_require_holds():
+    def function(params):
+        return {"loss": bowl(params), "size": params["x0"] + params["x1"]}
+
+    trials = simulate(function, 50, space=CUBE, require="size >= 1.4")
+    assert min(trial.value for trial in trials if trial.ranks) < 0.32 * 1.05
+
+
+def test_bayes_spreads_the_trials_in_flight():
+    batch = simulate(bowl, 14, workers=6, space=CUBE)[-6:]
+    assert min(math.dist(a.params.values(), b.params.values()) for a in batch for b in batch if a is not b) > 0.05
+
+
+def test_a_good_start_point_helps():
+    assert median_best(12, start=dict.fromkeys(CUBE, 0.35)) < median_best(12)
+
+
+@pytest.mark.parametrize("strategy", ["bayes", "genetic"])
+def test_a_trade_off_is_searched_along_its_front(strategy):
+    def function(params):
+        rest = bowl(params) - (params["x0"] - 0.3) ** 2
+        return {"a": params["x0"] + 3 * rest, "b": 1 - params["x0"] + 3 * rest}
+
+    def hypervolume(name, seed):
+        trials = simulate(function, 80, space=CUBE, minimize=["a", "b"], strategy=name, seed=seed)
+        corners = np.random.default_rng(0).random((4000, 1, 2)) * 1.1
+        return (np.array([[*t.metrics.values()] for t in trials]) <= corners).all(axis=2).any(axis=1).mean()
+
+    assert np.mean([hypervolume(strategy, seed) - hypervolume("random", seed) for seed in range(3)]) > 0.03
+
+
+def test_the_users_own_strategy(project):
+    project.write(
+        "mine.py",
+        """
+        class Count:
+            def __init__(self, space, seed, by):
+                self.by = by
+
+            def propose(self, history):
+                yield {"x": len(history) * self.by}
+        """,
+    )
+    trials = project.tune("def f(x): return x", strategy={"name": "mine.Count", "by": 0.25})
+    assert [trial["params"]["x"] for trial in trials] == [0, 0.25, 0.5]
+    assert "is not a number from 0 to 1" in project.run("--budget", 9, status=1).stderr
+    assert len(project.trials) == 5
+    project.experiment(strategy="mine.Count")
+    assert "could not be made" in project.run(status=2).stderr

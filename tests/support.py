@@ -1,0 +1,175 @@
+"""Helpers that drive hptune as a user does: through its command line, its files and real processes."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from hptune.experiment.loading import load_experiment
+from hptune.results.trial import Trial
+from hptune.search.planner import Planner
+
+ROOT = Path(__file__).parents[1]
+HPTUNE = str(Path(sys.executable).with_name("hptune"))
+UNIT = {"type": "uniform", "low": 0, "high": 1}
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.02)
+    return result
+
+
+class Project:
+    def __init__(self, folder):
+        self.folder, self.started = folder, []
+        self.defaults = {
+            "objective": "train.f",
+            "minimize": "loss",
+            "space": {"x": UNIT},
+            "strategy": "random",
+            "budget": 3,
+        }
+
+    def __truediv__(self, name):
+        return self.folder / name
+
+    def write(self, name, text):
+        (self / name).parent.mkdir(parents=True, exist_ok=True)
+        (self / name).write_text(textwrap.dedent(text))
+
+    def experiment(self, code=None, **keys):
+        """Writes experiment.yaml, and train.py if there is `code`. A key set to None is left out."""
+        if code:
+            self.write("train.py", code)
+        replaced = {"objective": None} if "command" in keys else {}
+        replaced |= {"minimize": None} if "maximize" in keys else {}
+        keys = {key: value for key, value in (self.defaults | replaced | keys).items() if value is not None}
+        self.write("experiment.yaml", json.dumps(keys, indent=1))
+
+    def cli(self, *arguments, status=0, env=None, **options):
+        done = subprocess.run(
+            [HPTUNE, *map(str, arguments)],
+            cwd=self.folder,
+            env=os.environ | (env or {}),
+            capture_output=True,
+            text=True,
+            timeout=120,
+            **options,
+        )
+        assert done.returncode == status, done.stdout + done.stderr
+        assert "hptune/cli/app.py" not in done.stderr, done.stderr
+        return done
+
+    def run(self, *arguments, **options):
+        return self.cli("run", "experiment.yaml", *arguments, **options)
+
+    def tune(self, code=None, status=0, **keys):
+        self.experiment(code, **keys)
+        self.last = self.run(status=status)
+        return self.trials
+
+    def start(self, *arguments):
+        with (self / "out.txt").open("w") as out:
+            command = [HPTUNE, "run", "experiment.yaml", *arguments]
+            self.started.append(subprocess.Popen(command, cwd=self.folder, stdout=out, stderr=out))
+        return self.started[-1]
+
+    @property
+    def log(self):
+        def refuse(constant):
+            raise AssertionError(f"{constant} is not strict JSON")
+
+        return json.loads((self / "results.json").read_text(), parse_constant=refuse)
+
+    @property
+    def trials(self):
+        return self.log["trials"]
+
+    def best(self, *arguments):
+        return json.loads(self.cli("best", "results.json", "--json", *arguments).stdout)
+
+    def lines(self, name):
+        return (self / name).read_text().splitlines() if (self / name).exists() else []
+
+    def processes(self):
+        """The live processes whose current folder is the project."""
+        found = []
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                if process.cwd() == str(self.folder.resolve()) and process.status() != psutil.STATUS_ZOMBIE:
+                    found.append(process)
+        return found
+
+
+class Dask:
+    """A real scheduler and workers on loopback, started from a folder of their own."""
+
+    def __init__(self, folder):
+        self.folder, self.workers = folder, []
+        self.scheduler = self._start("scheduler", "--port", "0", "--scheduler-file", "scheduler.json")
+        file = folder / "scheduler.json"
+        wait_until(lambda: file.exists() and file.read_text().rstrip().endswith("}"))
+        self.address = json.loads(file.read_text())["address"]
+
+    def _start(self, *arguments):
+        local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        with (self.folder / "dask.log").open("a") as log:
+            command = [sys.executable, "-m", "dask", *arguments, *local]
+            return subprocess.Popen(command, cwd=self.folder, stdout=log, stderr=log)
+
+    def add_worker(self, threads=1):
+        options = ["--nthreads", str(threads), "--no-nanny", "--local-directory", str(self.folder)]
+        self.workers.append(self._start("worker", self.address, *options))
+        return self.workers[-1]
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        for process in [*self.workers, self.scheduler]:
+            process.kill()
+            process.wait()
+
+
+def simulate(function, trials, workers=1, resume_at=None, **keys):
+    """The trials of a search in this process, for tests that need many. `function` returns None to fail."""
+    keys = {"objective": "unused.f", "minimize": "loss", "budget": trials} | keys
+    experiment = load_experiment({key: value for key, value in keys.items() if value is not None})
+    planner, done, flying = Planner(experiment), [], []
+
+    def land():
+        begun = flying.pop(0)
+        result = function(begun.params)
+        metrics = result if isinstance(result, dict) else {} if result is None else {"loss": result}
+        status = "ok" if metrics else "failed"
+        trial = Trial(begun.number, status, begun.params, metrics.get("loss"), metrics, 0.0)
+        trial.repeat, trial.held_out = begun.repeat, begun.held_out
+        trial.unranked = (
+            "require" if metrics and not all(r.holds(metrics) for r in experiment.requirements) else None
+        )
+        done.append(trial)
+        planner.observe(trial)
+
+    for number in range(trials):
+        if number == resume_at:
+            planner = Planner(experiment)
+            planner.replay(done)
+            for trial in done:
+                planner.observe(trial)
+        if not (begun := planner.propose(number)):
+            break
+        flying.append(begun)
+        if len(flying) == workers:
+            land()
+    while flying:
+        land()
+    return done
