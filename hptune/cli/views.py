@@ -101,14 +101,15 @@ def print_state(results: Results) -> None:
     out(f"{results.files.name}: {results.goal}. {'A run is in progress' if live else 'No run is in progress'}.\n")
     print_summary(results)
     if results.running:
-        numbers = ", ".join(str(trial.number) for trial in results.running)
-        out(f"{'Running' if live else 'Interrupted, to run again on a resume'}: {numbers}")
+        listed = ", ".join(str(trial.number) for trial in results.running)
+        out(f"{'Running' if live else 'Interrupted, to run again on a resume'}: {listed}")
     for cause, numbers in list(results.failures().items())[:5]:
         out(f"{len(numbers):,} failed, such as trial {numbers[0]}: {cause}")
 
 
 def print_details(results: Results, number: int) -> None:
-    trial = next((each for each in [*results.trials, *results.running] if each.number == number), None)
+    known: list[Trial | Running] = [*results.trials, *results.running]
+    trial = next((each for each in known if each.number == number), None)
     if trial is None:
         held = f"0 to {results.trials[-1].number}" if results.trials else "none yet"
         raise InputError(f"{results.files.name} has no trial {number}. Its finished trials: {held}")

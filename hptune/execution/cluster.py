@@ -44,12 +44,15 @@ class ClusterExecutor:
         self.files, self.cluster, self.workers, self._note = files, cluster, workers, note
         self.slots, self._counted = 0, 0.0
         self._name = f"hptune-{os.urandom(8).hex()}"
-        self._futures: dict[int, Future] = {}  # Dask forgets a task that nobody holds
+        self._futures: dict[int, Future[Any]] = {}  # Dask forgets a task that nobody holds
         self._done: queue.SimpleQueue[Callable[[], Outcome]] = queue.SimpleQueue()
         self._cleanup = ExitStack()
         self._waiting = False
 
     def prepare(self) -> None:
+        chatter = logging.getLogger("distributed")  # it logs tracebacks for what `_talking` reports in a line
+        self._cleanup.callback(chatter.setLevel, chatter.level)
+        chatter.setLevel(logging.CRITICAL)
         used = own_code(self.job)
         self._digests = {str(path): digest(path) for path in used}
         packages = [path.parent for path in used if path.name == "__init__.py"]
@@ -108,7 +111,7 @@ class ClusterExecutor:
             future = self._futures[task.number] = self._client.submit(run_task, self._name, task, key=key)
             future.add_done_callback(partial(self._fetch, task.number))
 
-    def _fetch(self, number: int, future: Future) -> None:
+    def _fetch(self, number: int, future: Future[Any]) -> None:
         """In Dask's callback thread, so that the loop plans while results travel."""
         with suppress(Exception):  # `_outcome` raises it again, in the loop's thread
             result = future.result()
@@ -140,6 +143,5 @@ class ClusterExecutor:
             return []
 
     def close(self) -> None:
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs tracebacks about closing connections
         with suppress(Exception):  # the results are safe, and the scheduler may be gone
             self._cleanup.close()

@@ -44,16 +44,19 @@ class Command:
                 mend if os.path.isfile(program) else "Check the name; a relative path starts at the current folder"
             )
             raise InputError(f"there is no program '{program}'. {mend}", "command")
-        self._scripts = scripts(self._template.words)
+        self._digests = {str(path): digest(path) for path in scripts(self._template.words)}
 
     def set_up(self) -> None:
         pass
 
     def sources(self) -> dict[str, str]:
-        """Every trial reads the scripts anew, so every trial reports them."""
-        return {str(path): digest(path) for path in self._scripts}
+        return self._digests
 
     def stream(self, params: Params, trial: TrialInfo) -> Stream:
+        # Every trial reads the scripts anew. The loop sees the new digests, and ends the run without this trial.
+        before, self._digests = self._digests, {path: digest(path) for path in self._digests}
+        if before != self._digests:
+            raise TrialError("a script was edited during the run")
         values, used = params | self.job.args, self._template.names
         folder = trial.dir if "trial.dir" in used or "params_file" in used else Path()
         if "params_file" in used:

@@ -42,4 +42,4 @@ def import_callable(path: str, folders: list[str], key: str) -> Callable[..., An
         found = getattr(found, attribute)
     if not callable(found):
         raise InputError(f"{path} cannot be called. Name a function", key)
-    return found  # type: ignore[no-any-return]
+    return found

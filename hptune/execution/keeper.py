@@ -66,8 +66,9 @@ def end_descendants() -> None:
     import psutil
 
     warned: set[psutil.Process] = set()
-    began, alive = time.monotonic(), True
-    while alive and (waited := time.monotonic() - began) < 2 * GRACE_SECONDS:
+    began, empty_scans = time.monotonic(), 0
+    # A process can fork and die during one scan, so it takes two to know that none is left.
+    while empty_scans < 2 and (waited := time.monotonic() - began) < 2 * GRACE_SECONDS:
         alive = False
         for process in warned.union(psutil.Process().children(recursive=True)):
             with suppress(psutil.Error):
@@ -78,6 +79,7 @@ def end_descendants() -> None:
                     elif process not in warned:
                         warned.add(process)
                         process.terminate()
+        empty_scans = 0 if alive else empty_scans + 1
         time.sleep(alive * min(0.05, 0.002 + waited / 4))
 
 

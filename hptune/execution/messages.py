@@ -25,11 +25,29 @@ class Job(Struct):
     trials_per_worker: int | None
 
 
+class Limits(Struct, gc=False):
+    """When a stepwise trial should stop. They travel with the trial, so no channel back is needed."""
+
+    by_step: dict[int, float]  # the loss that it should have reached
+    best: float  # the loss to beat
+    steps: int  # in a whole trial
+    pace: float  # the share of its recent pace that a trial is assumed to keep up
+
+    def exceeded(self, losses: list[float]) -> bool:
+        """A trial behind the limit is spared while it improves fast enough to catch up."""
+        step, loss = len(losses), losses[-1]
+        if loss <= self.by_step.get(step, loss):
+            return False
+        window = min(step - 1, max(1, step // 3))
+        gain = (losses[-1 - window] - loss) / max(window, 1)
+        return loss - self.pace * max(gain, 0) * (self.steps - step) > self.best
+
+
 class Task(Struct, omit_defaults=True, gc=False):
     number: int
     params: Params
     seed: int
-    limits: dict[int, float] = {}  # stop after this step if the loss is above this
+    limits: Limits | None = None
 
 
 class Outcome(Struct, tag=True, omit_defaults=True, gc=False):
@@ -44,6 +62,10 @@ class Outcome(Struct, tag=True, omit_defaults=True, gc=False):
     steps: int | None = None
     sources: dict[str, str] = {}  # the user's files that the worker has newly loaded, and their digests
     lost: bool = False  # the worker went away through no fault of the trial
+
+    @classmethod
+    def of_lost_worker(cls, number: int) -> "Outcome":
+        return cls(number, "failed", error="the worker was lost", lost=True)
 
 
 class Step(Struct, tag=True, omit_defaults=True):

@@ -143,7 +143,7 @@ class WorkerProcess:
             outcome.status, outcome.seconds = "timeout", self._progress.seconds
             outcome.error = f"killed at the timeout of {duration(self.job.timeout or 0)}"
         elif code is None:
-            outcome.lost, outcome.error = True, "the worker was lost"
+            outcome = Outcome.of_lost_worker(self.task.number)
         else:
             outcome.error, outcome.traceback = f"the worker {cause_of_death(code)}", self._last_output() or None
         return self._finish(outcome)

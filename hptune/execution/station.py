@@ -77,7 +77,7 @@ class Station(WorkerPlugin):
             if not keep:
                 process.close()
         if task and not outcome:
-            return Outcome(task.number, "failed", error="the worker was lost", lost=True)
+            return Outcome.of_lost_worker(task.number)
         if outcome and self._copied:
             outcome.sources = {}
         return outcome
@@ -95,7 +95,7 @@ class Station(WorkerPlugin):
 def run_task(name: str, task: Task | None) -> tuple[Outcome | None, bytes]:
     station: Any = get_worker().plugins.get(name)
     if not station:  # this worker is closing
-        return task and Outcome(task.number, "failed", error="the worker was lost", lost=True), b""
+        return Outcome.of_lost_worker(task.number) if task else None, b""
     return station.run(task), station.collect_output(task.number) if task else b""
 
 

@@ -61,7 +61,8 @@ def _follow(job: Job, task: Task, stream: Stream, outcome: Outcome, on_step: Cal
     goal, name, began = job.goal, job.goal.metrics[0], time.perf_counter()
     last: Metrics = {}
     best: Metrics = {}
-    for step, (last, stepwise) in enumerate(stream, 1):
+    losses: list[float] = []
+    for last, stepwise in stream:
         if "seconds" in job.needs:
             last.setdefault("seconds", time.perf_counter() - began)
         if stepwise:
@@ -69,7 +70,8 @@ def _follow(job: Job, task: Task, stream: Stream, outcome: Outcome, on_step: Cal
         _require(last, [name])
         if not best or goal.loss(last[name]) < goal.loss(best[name]):
             best = last
-        if goal.loss((best if goal.score == "best" else last)[name]) > task.limits.get(step, math.inf):
+        losses.append(goal.loss((best if goal.score == "best" else last)[name]))
+        if task.limits and task.limits.exceeded(losses):
             outcome.status = "stopped"
             break
     if not last:

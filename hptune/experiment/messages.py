@@ -15,7 +15,7 @@ TYPES = {
     for model in get_args(get_args(AnyParameter)[0])
     for name in get_args(model.model_fields["type"].annotation)
 }
-_MODELS = {"": Experiment, "budget": Budget, "early_stopping": EarlyStopping} | STRATEGIES | TYPES
+_MODELS: dict[str, Any] = {"": Experiment, "budget": Budget, "early_stopping": EarlyStopping} | STRATEGIES | TYPES
 # What other tuners call things.
 _RENAMED = {
     **dict.fromkeys(["n_trials", "max_evals", "run_cap", "trials"], "budget"),

@@ -3,7 +3,7 @@
 import re
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
@@ -14,6 +14,7 @@ from pydantic import (
     JsonValue,
     PrivateAttr,
     Tag,
+    WithJsonSchema,
 )
 
 from hptune.errors import InputError
@@ -25,8 +26,6 @@ from hptune.space.space import Space
 
 MAX_PARAMETERS = 1000
 MAX_WORKERS = 4096
-
-T = TypeVar("T")
 
 
 def _seconds(value: Any) -> Any:
@@ -58,7 +57,7 @@ def _one_or_many(item: Any) -> BeforeValidator:
     return BeforeValidator(_listed, json_schema_input_type=item | list[item])
 
 
-Dotted = Annotated[str, AfterValidator(_dotted)]
+Dotted = Annotated[str, AfterValidator(_dotted), WithJsonSchema({"type": "string", "pattern": "[.:]"})]
 Duration = Annotated[Positive, BeforeValidator(_seconds, json_schema_input_type=Positive | str)]
 Share = Annotated[Number, Field(ge=0, le=1)]
 Name = Annotated[str, Field(min_length=1)]
@@ -105,7 +104,7 @@ class CmaesStrategy(Model):
 
 class OwnStrategy(Model):
     model_config = ConfigDict(extra="allow")
-    name: Annotated[Dotted, Field(pattern="[.:]")]
+    name: Dotted
 
 
 STRATEGIES: dict[str, type[Model]] = {
@@ -156,7 +155,7 @@ class Experiment(Model):
     strategy: Annotated[AnyStrategy, _short_for("name", AnyStrategy | Literal[*STRATEGIES] | Dotted)] = Field(
         "bayes",
         validate_default=True,
-        description="How to choose points.",  # type: ignore[assignment]
+        description="How to choose points.",
     )
     budget: Annotated[Budget, _short_for("trials", Budget | Count)] = Field(
         default_factory=Budget, description="A count of trials, or limits of which the first reached ends the run."

@@ -166,8 +166,7 @@ def _evidence(inside: Array, failed: Array) -> Array:
     """For each region, the G statistic for failing more often inside it."""
 
     def fit(failures: Array, total: Array) -> Array:
-        both: Array = sum(n * np.log(np.maximum(n, 1) / np.maximum(total, 1)) for n in (failures, total - failures))
-        return both
+        return np.add(*(n * np.log(np.maximum(n, 1) / np.maximum(total, 1)) for n in (failures, total - failures)))
 
     size, hits, all_hits = inside.sum(axis=1), (inside & failed).sum(axis=1), failed.sum()
     statistic = fit(hits, size) + fit(all_hits - hits, len(failed) - size) - fit(all_hits, np.array(len(failed)))

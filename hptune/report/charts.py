@@ -103,7 +103,9 @@ def pareto(results: Results) -> Iterator[Chart]:
     front, rest = thinned(results.leaders, MAX_DOTS), thinned(results.ranked[len(results.leaders) :], MAX_DOTS)
     for name in others:
         traces = [
-            dots(trials, *([trial.metrics[m] for trial in trials] for m in (across, name)), title, color=colour)
+            dots(
+                trials, [t.metrics[across] for t in trials], [t.metrics[name] for t in trials], title, color=colour
+            )
             for trials, title, colour in ((rest, "other trials", PALE), (front, "Pareto front", BLUE))
         ]
         if len(others) == 1:
@@ -115,7 +117,7 @@ def pareto(results: Results) -> Iterator[Chart]:
 def importance(found: Study, metric: str) -> Iterator[Chart]:
     if shares := list(found.importance.items())[:12]:
         names, values = zip(*shares, strict=True)
-        bar = {"type": "bar", "orientation": "h", "x": values, "marker": {"color": BLUE}, "hoverinfo": "skip"}
+        bar: Json = {"type": "bar", "orientation": "h", "x": values, "marker": {"color": BLUE}, "hoverinfo": "skip"}
         bar |= {"text": [f"{value:.0%}" for value in values], "textposition": "outside", "cliponaxis": False}
         ticks = {"tickvals": list(range(len(names))), "ticktext": [*map(label, names)], "showgrid": False}
         layout = {"xaxis": {"visible": False, "range": [0, 1.12 * values[0]]}, "bargap": 0.4}
@@ -154,7 +156,13 @@ def timeline(results: Results) -> Iterator[Chart]:
     traces = []
     for status, colour in STATUS.items():
         if group := [trial for trial in trials if trial.status == status]:
-            bars = {"type": "bar", "orientation": "h", "name": status, "hoverinfo": "text", "textposition": "none"}
+            bars: Json = {
+                "type": "bar",
+                "orientation": "h",
+                "name": status,
+                "hoverinfo": "text",
+                "textposition": "none",
+            }
             bars |= {"base": [(t.started or 0) / size for t in group], "x": [t.seconds / size for t in group]}
             bars |= {
                 "y": [t.worker for t in group],

@@ -17,9 +17,9 @@ class Spending:
     def spent(self, elapsed: float, leaders: list[Trial]) -> str | None:
         """The limit that has been reached, and how to extend it."""
         budget = self.budget
-        if budget.target is not None and leaders and leaders[0].value is not None:
-            if self.goal.loss(leaders[0].value) <= self.goal.loss(budget.target):
-                return f"The target of {brief(budget.target, 12)} is reached. To go on, change the budget's target."
+        best = leaders[0].value if leaders else None
+        if budget.target is not None and best is not None and self.goal.loss(best) <= self.goal.loss(budget.target):
+            return f"The target of {brief(budget.target, 12)} is reached. To go on, change the budget's target."
         if budget.trials and self.begun >= budget.trials:
             return (
                 f"The budget of {count(budget.trials, 'trial')} is spent. To go on, add --budget {2 * self.begun}."

@@ -8,6 +8,7 @@ from itertools import count
 import numpy as np
 from msgspec.structs import replace
 
+from hptune.execution.messages import Limits
 from hptune.experiment.model import Experiment
 from hptune.results.log import Log
 from hptune.results.trial import Running, Trial
@@ -58,8 +59,8 @@ class Comparison:
     def observe(self, trial: Trial) -> None:
         self._known[_key(trial)] = trial
 
-    def limits(self, number: int) -> dict[int, float]:
-        return {}
+    def limits(self) -> Limits | None:
+        return None
 
     def ending(self, elapsed: float) -> str | None:
         return None

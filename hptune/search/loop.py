@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Protocol
 
-from hptune.execution.messages import Executor, Outcome, Task
+from hptune.execution.messages import Executor, Limits, Outcome, Task
 from hptune.experiment.model import Experiment
 from hptune.results.log import Event, Recorder
 from hptune.results.trial import Running, Trial, trial_seed
@@ -23,7 +23,7 @@ class Plan(Protocol):
     @property
     def leaders(self) -> list[Trial]: ...
     def propose(self, number: int) -> Running | None: ...
-    def limits(self, number: int) -> dict[int, float]: ...
+    def limits(self) -> Limits | None: ...
     def observe(self, trial: Trial) -> None: ...
     def ending(self, elapsed: float) -> str | None: ...
     def exhaustion(self) -> str: ...
@@ -116,9 +116,7 @@ class Loop:
     def _start(self, trial: Running) -> None:
         trial.worker = worker = heapq.heappop(self._idle) if self._idle else len(self.flights)
         trial.started = self.recorder.elapsed()
-        task = Task(
-            trial.number, trial.params, trial_seed(self.experiment.seed, trial), self.plan.limits(trial.number)
-        )
+        task = Task(trial.number, trial.params, trial_seed(self.experiment.seed, trial), self.plan.limits())
         self.recorder.record(Event(started=trial))
         self.flights[trial.number] = Flight(trial, task, worker)
         self.executor.submit(task, worker)

@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from hptune.execution.importing import import_callable
+from hptune.execution.messages import Limits
 from hptune.experiment.model import Experiment
 from hptune.results.ranking import mean
 from hptune.results.trial import Running, Trial
@@ -72,18 +73,18 @@ class Planner:
             self._begin(trial)
         return trial
 
-    def limits(self, number: int) -> dict[int, float]:
-        return self._stopper.limits(number) if self._stopper else {}
+    def limits(self) -> Limits | None:
+        return self._stopper.limits() if self._stopper else None
 
     def _begin(self, trial: Running | Trial) -> None:
         self.spending.begun += 1
         self._proposer.note(trial.params)
-        if _comparable(trial) and (key := self._repeats.begin(trial, self._space.is_whole)) is not None:
-            if self._proposer.strategy.adaptive:
-                self._keys[trial.number] = key
-                if key not in self._rows:
-                    self._rows[key] = self._history.add(trial.params)
-                    self._history.inherited += trial.number < self._since
+        key = self._repeats.begin(trial, self._space.is_whole) if _comparable(trial) else None
+        if key is not None and self._proposer.strategy.adaptive:
+            self._keys[trial.number] = key
+            if key not in self._rows:
+                self._rows[key] = self._history.add(trial.params)
+                self._history.inherited += trial.number < self._since
 
     def observe(self, trial: Trial) -> None:
         trials, improved = self._repeats.observe(trial) if _comparable(trial) else ([], False)

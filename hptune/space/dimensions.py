@@ -97,8 +97,7 @@ class Interval:
             values = np.array([float(f"{value:.{self._digits}g}") for value in values.tolist()])
         else:
             values = values.round(self._decimals) + 0.0  # the sum turns -0.0 into 0.0
-        tidy: list[float] = values.clip(self.low, self.high).tolist()
-        return tidy
+        return values.clip(self.low, self.high).tolist()
 
     def encode(self, values: Sequence[Any]) -> Array:
         return self.scale.units(np.array(values, dtype=float))
@@ -123,7 +122,9 @@ class Interval:
             values = self.decode((np.arange(points) + 0.5) / points)
         else:
             ends = (self.value(0), self.value(self.size - 1)) if self.size else (self.low, self.high)
-            values = self._tidy((np.geomspace if self.scale.log else np.linspace)(*map(float, ends), points))
+            values = self._tidy(
+                (np.geomspace if self.scale.log else np.linspace)(float(ends[0]), float(ends[1]), points)
+            )
             values[0], values[-1] = ends
         return list(dict.fromkeys(values))
 

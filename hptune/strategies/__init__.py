@@ -11,5 +11,4 @@ _HOMES = {"random": "sampling", "sobol": "sampling", "bayes": "bayes.strategy"}
 
 def built_in(name: str) -> type[Strategy]:
     """Imported on demand, since some bring SciPy with them."""
-    strategy: type[Strategy] = getattr(import_module(f"{__name__}.{_HOMES.get(name, name)}"), name.title())
-    return strategy
+    return getattr(import_module(f"{__name__}.{_HOMES.get(name, name)}"), name.title())

@@ -105,8 +105,7 @@ class Strategy:
 
 def latin_hypercube(rng: np.random.Generator, points: int, dimensions: int) -> Array:
     strata = rng.permuted(np.tile(np.arange(points)[:, None], dimensions), axis=0)
-    design: Array = (strata + rng.random(strata.shape)) / points
-    return design
+    return (strata + rng.random(strata.shape)) / points
 
 
 def mutate(space: Space, points: Array, chosen: Array, sigma: Array | float, rng: np.random.Generator) -> Array:

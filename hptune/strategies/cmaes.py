@@ -45,8 +45,7 @@ class Cmaes(Strategy):
         axes, scales = self._cma._eigen_decomposition()
         lengths = np.linalg.norm(steps @ axes / (scales * self._cma._sigma), axis=1, keepdims=True)
         reach = np.sqrt(self._width) + 2
-        pulled: Array = mean + steps * (reach / np.maximum(lengths, reach))
-        return pulled
+        return mean + steps * (reach / np.maximum(lengths, reach))
 
     def propose(self, history: History) -> Candidates:
         self._learn(history)

@@ -6,7 +6,7 @@ from hptune.space.dimensions import Array
 from hptune.space.space import Space
 from hptune.strategies.base import Candidates, History, Strategy, latin_hypercube, mutate
 
-SIGMAS = (0.03, 0.4)  # a mutation's size is drawn between these, evenly in the logarithm
+SMALLEST, LARGEST = 0.03, 0.4  # a mutation's size is drawn between these, evenly in the logarithm
 LITTER = 8  # children bred at once; the first that is new and allowed runs
 
 
@@ -49,7 +49,9 @@ class Genetic(Strategy):
             free = (~np.isnan(mother) & (self.space.spacing < 1)).sum(axis=1, keepdims=True)
             rate = 1.5 / np.maximum(free, 3) if self.mutation is None else self.mutation
             chosen = rng.random(mother.shape) < rate * (1 + attempt / 4)  # bolder once the neighbours are used up
-            yield mutate(self.space, children, chosen, np.exp(rng.uniform(*np.log(SIGMAS), mother.shape)), rng)
+            yield mutate(
+                self.space, children, chosen, SMALLEST * (LARGEST / SMALLEST) ** rng.random(mother.shape), rng
+            )
 
 
 def fittest_first(merits: Array) -> list[int]:

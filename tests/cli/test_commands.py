@@ -36,7 +36,7 @@ def test_a_missing_file(project, command):
 def test_best_imports_nothing_heavy_and_no_user_code(project):
     project.tune("def f(x): return x")
     imported = project.cli("best", "results.json", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr.split()
-    assert not {"numpy", "pydantic", "train"}.intersection(imported)
+    assert not {"numpy", "hptune.experiment", "train"}.intersection(imported)
 
 
 def test_best_as_yaml_reads_back_the_same(project):

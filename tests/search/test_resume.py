@@ -64,7 +64,7 @@ def test_a_commands_script_is_guarded_but_not_its_output(project):
     project.write("t.sh", "echo 'echo 1' > t.sh; echo 2")
     assert "t.sh changed" in project.run("--budget", 5, status=2).stderr
     assert "changed during the run" in project.run("--budget", 9, "--resume", status=2).stderr
-    assert len(project.trials) == 4
+    assert [trial["value"] for trial in project.trials[4:]] == [2]
 
 
 def test_a_restart_backs_everything_up(project):

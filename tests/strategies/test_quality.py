@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 
+from benchmarks import awkward
 from benchmarks.awkward import PROBLEMS, final_loss
 from tests.support import UNIT, simulate
 
@@ -58,7 +59,12 @@ def test_bayes_spreads_the_trials_in_flight():
 
 
 def test_a_good_start_point_helps():
-    assert median_best(12, start=dict.fromkeys(CUBE, 0.35)) < median_best(12)
+    def reached(**keys):
+        runs = [simulate(awkward.bowl, 20, space=awkward.CUBE, seed=seed, **keys) for seed in range(10)]
+        return np.median([min(trial.value for trial in run) for run in runs])
+
+    start = {f"x{i}": 0.25 + 0.13 * i for i in range(5)}
+    assert reached(start=start) < min(reached(), awkward.bowl(start))
 
 
 @pytest.mark.parametrize("strategy", ["bayes", "genetic"])

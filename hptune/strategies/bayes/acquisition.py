@@ -23,8 +23,7 @@ def _look_up(table: Array, z: Array) -> Array:
     """Interpolated, and still falling below the table so that hopeless candidates keep their order."""
     place = (np.minimum(np.maximum(z, _LOW), _HIGH) - _LOW) / _STEP
     below = place.astype(int)
-    found: Array = table[below] + (place - below) * (table[below + 1] - table[below]) + np.minimum(z - _LOW, 0)
-    return found
+    return table[below] + (place - below) * (table[below + 1] - table[below]) + np.minimum(z - _LOW, 0)
 
 
 class Acquisition:
@@ -77,8 +76,7 @@ class Acquisition:
         for edges, mean, sd in zip(self._slices.T, means[1:], sds[1:], strict=False):
             gains += _look_up(_LOG_CDF, (edges[:, None] - mean) / sd)
         top = gains.max(axis=0)
-        score: Array = chance + (top if metrics == 1 else top + np.log(np.exp(gains - top).sum(axis=0)))
-        return score
+        return chance + (top if metrics == 1 else top + np.log(np.exp(gains - top).sum(axis=0)))
 
     def batch(self, encoded: Encoded, size: int) -> list[int]:
         """Pick candidates one by one, each time as if the last had run and met its prediction."""

@@ -49,12 +49,8 @@ class Constants:
     fail_y: float = 0.1
     fail_model: int = 1
     reference: float = 1.0
-    slope: float = 1.0
-    slope_n: float = 5.0
-    slope_min: float = 0.0
-    gain_q: float = 0.5
-    floor: float = 0.0
-    raw: float = 0.0
+    whole_curves: int = 30
+    pessimism: float = 0.4
 
 
 C = Constants()

@@ -20,6 +20,7 @@ class Data(NamedTuple):
     frame: Frame
     points: Array
     y: Array
+    doubt: Array | float = 0.0  # noise variance that some points have on top
 
 
 class Kernel:
@@ -27,6 +28,7 @@ class Kernel:
 
     def __init__(self, data: Data, theta: Array | None = None) -> None:
         self._features, self._active = features, active = data.features, data.features.active(data.points)
+        self._doubt = data.doubt
         shifts = C.length + C.cat_length * ~features.space.ordered + C.parent_length * features.parents
         self._usual = np.sqrt(active / 6) * np.exp(shifts)
         self.set(np.zeros(len(shifts) + VARIANCES) if theta is None else theta)
@@ -54,7 +56,8 @@ class Kernel:
 
     def noisy(self, covariance: Array, rows: int) -> Array:
         """With noise on the first `rows` of the diagonal."""
-        diagonal = self.noise * (np.arange(len(covariance)) < rows) + JITTER * covariance.diagonal().max()
+        diagonal = np.full(len(covariance), JITTER * covariance.diagonal().max())
+        diagonal[:rows] += self.noise + self._doubt
         return covariance + np.diag(diagonal)
 
     def gradient(self, encoded: Encoded, y: Array) -> Array:
@@ -78,8 +81,7 @@ class Kernel:
 
 
 def _squares(rows: Array) -> Array:
-    squares: Array = np.einsum("ij,ij->i", rows, rows)
-    return squares
+    return np.einsum("ij,ij->i", rows, rows)
 
 
 def _distances(a: Array, b: Array) -> Array:
@@ -115,8 +117,7 @@ class Process:
         self.fitted: Array = covariance @ self._alpha  # the means at the points, and then at the pending ones
 
     def mean(self, encoded: Encoded) -> Array:
-        mean: Array = self.kernel(self.kernel.scale(encoded), self._seen) @ self._alpha
-        return mean
+        return self.kernel(self.kernel.scale(encoded), self._seen) @ self._alpha
 
     def predict(self, encoded: Encoded) -> tuple[Array, Array]:
         """Means and variances."""
@@ -127,10 +128,8 @@ class Process:
     def covariance(self, encoded: Encoded) -> Array:
         scaled = self.kernel.scale(encoded)
         white = self.kernel(scaled, self._seen) @ self._whiten
-        covariance: Array = self.kernel(scaled, scaled) - white @ white.T
-        return covariance
+        return self.kernel(scaled, scaled) - white @ white.T
 
     def left_out(self) -> Array:
         """Each point's mean as the other points predict it."""
-        means: Array = self.data.y - self._alpha / _squares(self._whiten)
-        return means
+        return self.data.y - self._alpha / _squares(self._whiten)

@@ -59,7 +59,8 @@ class Bayes(Strategy):
         )
         if pending.all():
             return history.points[:0]
-        evidence = gather(history, np.flatnonzero(~pending), self._features, local, rng)
+        rows = np.flatnonzero(~pending)
+        evidence = gather(history, rows, self._features, local, rng)
         if not any(np.ptp(data.y) for data in [*evidence.losses, *evidence.limits.values()]):
             return history.points[:0]
         for_losses, for_limits = _fit(evidence) if local or start >= C.cap else self._recent_fit(history)
@@ -109,8 +110,7 @@ class Bayes(Strategy):
 
     def _keys(self, points: Array) -> list[float]:
         """A number for each point, which is the same for the same point. The proposer makes the exact check."""
-        keys: list[float] = (np.where(np.isnan(points), -1, points) @ self._mix).round(12).tolist()
-        return keys
+        return (np.where(np.isnan(points), -1, points) @ self._mix).round(12).tolist()
 
 
 def _fit(evidence: Evidence) -> Thetas:

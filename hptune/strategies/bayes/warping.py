@@ -34,9 +34,17 @@ def warp_losses(losses: Array) -> Array:
     return standardised + C.offset
 
 
+def warp_errors(errors: Array, losses: Array, warped: Array) -> Array:
+    """The standard errors of `losses` on the warped scale."""
+    if not errors.any():
+        return errors
+    order = np.argsort(losses)[: np.sum(~np.isnan(losses))]
+    low, high = (np.interp(losses + side * errors, losses[order], warped[order]) for side in (-1, 1))
+    return np.nan_to_num((high - low) / 2)
+
+
 def warp_excess(excess: Array) -> Array:
     """Tames outliers and keeps zero, where a requirement starts to be broken."""
     sizes = np.abs(excess)
     squashed = np.arcsinh(excess / max(np.median(sizes), sizes.max() * 1e-12))
-    scaled: Array = squashed / np.sqrt(np.mean(squashed**2))
-    return scaled
+    return squashed / np.sqrt(np.mean(squashed**2))

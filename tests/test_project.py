@@ -1,0 +1,75 @@
+"""The docs' examples, the shipped experiments, and the direction of imports."""
+
+import re
+
+import pytest
+
+from hptune.experiment.loading import load_experiment
+from tests.support import ROOT, UNIT
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+MAY_IMPORT = {
+    "space": set(),
+    "results": set(),
+    "strategies": {"space"},
+    "execution": {"results"},
+    "experiment": {"space", "results", "execution"},
+    "search": {"space", "results", "execution", "experiment", "strategies"},
+    "report": {"space", "results", "experiment", "strategies"},
+}
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    "text", [text for page in PAGES for text in blocks(page, "yaml")], ids=lambda text: text[:25]
+)
+def test_every_yaml_example_loads(tmp_path, text):
+    (tmp_path / "example.yaml").write_text(text)
+    assert load_experiment(tmp_path / "example.yaml").goal.metrics
+
+
+def test_the_docs_own_strategy_runs(project):
+    project.write("mine.py", blocks(ROOT / "docs/strategies.md", "python")[0])
+    trials = project.tune(
+        "def f(x): return x", space={"x": UNIT}, strategy={"name": "mine.HillClimb", "step": 0.2}, budget=30
+    )
+    assert len(trials) == 30 and project.best()["value"] < 0.05
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings], anchor
+
+
+@pytest.mark.parametrize("file", sorted(ROOT.glob("experiments/*/*.yaml")), ids=lambda file: file.parent.name)
+def test_shipped_experiments_load(file):
+    assert load_experiment(file).space
+
+
+def test_the_linear_experiment_finds_the_line(project):
+    project.cli("run", ROOT / "experiments/linear/experiment.yaml")
+    assert project.best()["metrics"]["prediction"] == pytest.approx(39, abs=0.01)
+
+
+def test_the_compression_experiment_beats_its_start(project):
+    (project / "experiments").symlink_to(ROOT / "experiments")
+    project.cli("run", "experiments/compression/experiment.yaml", "--budget", 30)
+    assert project.best()["value"] < project.trials[0]["value"]
+
+
+def test_the_xgboost_grid_is_counted_without_its_libraries(project):
+    assert "\n3840 combinations" in project.cli("grid-size", ROOT / "experiments/xgboost/experiment.yaml").stdout
+
+
+@pytest.mark.parametrize("package", MAY_IMPORT)
+def test_imports_point_one_way(package):
+    source = "".join(path.read_text() for path in (ROOT / "hptune" / package).rglob("*.py"))
+    assert set(re.findall(r"from hptune\.(\w+)", source)) - {package, "errors", "values"} <= MAY_IMPORT[package]
