@@ -5,7 +5,7 @@ import os
 import sys
 from contextlib import redirect_stdout, suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NoReturn
 
 import typer
 from typer import Argument, Option
@@ -84,6 +84,8 @@ def run(
     with redirect_stdout(sys.stderr):  # for what a strategy prints, or an objective under --debug
         try:
             ending = run_experiment(loaded, Options(restart, resume, retry_failed, debug), watcher)
+        except KeyboardInterrupt:  # before the first trial
+            _interrupted(restart=False)
         finally:
             watcher.close()
     with suppress(OSError):  # after SIGHUP there may be no terminal to print on
@@ -230,11 +232,11 @@ def schema() -> None:
     )
 
 
-def _interrupted(restart: bool) -> None:
+def _interrupted(restart: bool) -> NoReturn:
     _stop(f"Interrupted. To go on, run the same command again{' without --restart' * restart}.", INTERRUPTED)
 
 
-def _stop(message: str, status: int) -> None:
+def _stop(message: str, status: int) -> NoReturn:
     with suppress(OSError):
         err(message)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or a closed terminal would fail the last flush, and the status

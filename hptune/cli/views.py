@@ -2,9 +2,10 @@
 
 import os
 import shlex
+import textwrap
 from pathlib import Path
 
-from hptune.cli.terminal import out
+from hptune.cli.terminal import console, out
 from hptune.errors import InputError
 from hptune.results.files import OUTPUT
 from hptune.results.results import Results
@@ -36,7 +37,10 @@ def print_summary(results: Results, advise: bool = True) -> None:
         from hptune.report.advice import advice
 
         for line in advice(results):
-            out(f"- {line}")
+            text, _, setting = line.partition("\n")  # a line to copy stays in one piece
+            out(textwrap.fill(f"- {text}", console().width, subsequent_indent="  ", break_on_hyphens=False))
+            if setting:
+                out(f"    {setting}")
 
 
 def _remarks(results: Results) -> list[str]:
@@ -47,9 +51,7 @@ def _remarks(results: Results) -> list[str]:
         if number := sum(trial.unranked == reason for trial in results.trials):
             lines.append(f"{count(number, 'trial')} {words}: kept, but not ranked.")
     if results.repeated and results.settings.repeats == "auto":
-        lines.append(
-            "A leader's mean is from trials held out of the ranking, so it may not be the best mean shown."
-        )
+        lines.append("A leader's mean is from trials that were held out of the ranking.")
     if rival := results.other_winner():
         other = "best" if results.goal.score == "last" else "last"
         lines.append(f"With score: {other}, trial {rival[0]} would win, with {brief(rival[1], 6)}.")

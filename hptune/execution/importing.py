@@ -2,10 +2,12 @@
 
 import importlib
 import sys
+import time
 from collections.abc import Callable
 from typing import Any
 
 from hptune.errors import InputError, suggest
+from hptune.execution.sources import module_files
 from hptune.execution.trials import describe
 
 
@@ -17,6 +19,8 @@ def is_address(cluster: str) -> bool:
 def import_callable(path: str, folders: list[str], key: str) -> Callable[..., Any]:
     """`key` is the experiment's key that gave the path."""
     sys.path[:] = [*folders, *(entry for entry in sys.path if entry not in folders)]
+    if any(time.time() - file.stat().st_mtime < 2 for file in module_files(path, folders)):
+        sys.dont_write_bytecode = True  # Python's cache would miss a second edit within the same second
     module, _, inside = path.partition(":") if ":" in path else path.rpartition(".")
     attributes = inside.split(".")
     while True:

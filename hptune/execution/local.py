@@ -11,7 +11,8 @@ import msgspec
 
 from hptune.errors import InputError
 from hptune.execution.messages import Job, Outcome, Task
-from hptune.execution.process import WorkerProcess, add_step, shared_threads, wait_for
+from hptune.execution.pipes import Waiter
+from hptune.execution.process import WorkerProcess, add_step, shared_threads
 from hptune.execution.trials import run_trial
 from hptune.results.files import Files
 
@@ -36,6 +37,7 @@ class LocalExecutor:
         self.job, self.files, self.slots = job, files, workers
         self._devices, self._threads = devices(gpus), shared_threads(workers)
         self._workers: dict[int, WorkerProcess] = {}
+        self._waiter = Waiter()
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         if 0 < soft < (needed := FILES_PER_WORKER * workers + 64):
             with suppress(ValueError, OSError):  # starting a worker will then say so
@@ -53,7 +55,7 @@ class LocalExecutor:
         """One worker goes first, so that a setup that fills a cache does so alone."""
         first = self._worker(0)
         while not first.ready:
-            first.advance(bool(wait_for([first], 1)))
+            first.advance(first.has_news(1))
 
     def submit(self, task: Task, worker: int) -> None:
         self._worker(worker).submit(task)
@@ -62,7 +64,7 @@ class LocalExecutor:
         workers = [worker for worker in self._workers.values() if not worker.gone]
         if self.job.timeout:
             seconds = min([seconds, *(worker.deadline - time.monotonic() for worker in workers)])
-        readable = wait_for(workers, seconds)
+        readable = self._waiter.readable([worker.replies for worker in workers], seconds)
         return [outcome for worker in workers if (outcome := worker.advance(worker.replies in readable))]
 
     def close(self) -> None:

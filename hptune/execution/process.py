@@ -1,13 +1,12 @@
 """A worker process as its supervisor sees it: the same code serves a local run and a Dask task."""
 
 import os
-import select
 import shutil
 import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,6 +15,7 @@ import msgspec
 from hptune.errors import InputError, RunError
 from hptune.execution.keeper import GRACE_SECONDS, cause_of_death
 from hptune.execution.messages import Died, Job, Outcome, Ready, Refused, Reply, Step, Task
+from hptune.execution.pipes import Waiter
 from hptune.results.files import OUTPUT
 from hptune.values import duration
 
@@ -43,7 +43,7 @@ def add_step(outcome: Outcome, step: Step) -> None:
 
 
 class WorkerProcess:
-    """Runs one task at a time. After `submit`, call `wait_for` and `advance` until the outcome comes."""
+    """Runs one task at a time. After `submit`, call `advance` until the outcome comes."""
 
     def __init__(self, job: Job, spool: Path, variables: Mapping[str, str], folder: str | None = None) -> None:
         self.job, self.spool_path = job, spool
@@ -93,6 +93,9 @@ class WorkerProcess:
         self._began, self._progress = time.monotonic(), Outcome(task.number, "failed")
         self.deadline = self._began + (self.job.timeout or float("inf"))
         self._send(_encode(task))
+
+    def has_news(self, seconds: float) -> bool:
+        return bool(Waiter().readable([self.replies], seconds))
 
     def advance(self, readable: bool) -> Outcome | None:
         if not readable:
@@ -187,7 +190,7 @@ class WorkerProcess:
         self.dismiss()
         deadline = time.monotonic() + GRACE_SECONDS
         for extra in (0, 2 * GRACE_SECONDS):
-            while wait_for([self], deadline + extra - time.monotonic()) and os.read(self.replies, 1 << 16):
+            while self.has_news(deadline + extra - time.monotonic()) and os.read(self.replies, 1 << 16):
                 pass
             self.kill()
         with suppress(OSError):
@@ -198,11 +201,3 @@ class WorkerProcess:
             if self.task:
                 self._keep_output(self.task.number)
             self.spool_path.unlink()
-
-
-def wait_for(workers: Iterable[WorkerProcess], seconds: float) -> set[int]:
-    """The reply pipes that can be read, after at most `seconds`."""
-    poll = select.poll()
-    for worker in workers:
-        poll.register(worker.replies, select.POLLIN)
-    return {pipe for pipe, _ in poll.poll(max(0, seconds) * 1000)}

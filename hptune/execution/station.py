@@ -12,7 +12,7 @@ from distributed import Scheduler, SchedulerPlugin, Worker, WorkerPlugin, get_wo
 from msgspec.structs import replace
 
 from hptune.execution.messages import Job, Outcome, Task
-from hptune.execution.process import WorkerProcess, shared_threads, wait_for
+from hptune.execution.process import WorkerProcess, shared_threads
 from hptune.execution.sources import digest
 from hptune.results.files import OUTPUT
 
@@ -59,7 +59,7 @@ class Station(WorkerPlugin):
         """Without a task, only start a process, to learn whether it can."""
         with self._lock:
             process = self._idle.pop() if self._idle and not self._closing else None
-        if process and wait_for([process], 0):  # it has died while idle
+        if process and process.has_news(0):  # it has died while idle
             process.close()
             process = None
         spool = Path(self._root, f"{os.urandom(8).hex()}.log")
@@ -69,7 +69,7 @@ class Station(WorkerPlugin):
             if task:
                 process.submit(task)
             while not self._closing and not (outcome if task else process.ready):
-                outcome = process.advance(bool(wait_for([process], 0.1)))
+                outcome = process.advance(process.has_news(0.1))
         finally:
             with self._lock:
                 if keep := process.ready and not (process.task or process.worn_out or self._closing):

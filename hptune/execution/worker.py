@@ -10,6 +10,7 @@ import msgspec
 from hptune.errors import HptuneError
 from hptune.execution.keeper import adopt_orphans, fork_worker
 from hptune.execution.messages import Job, Ready, Refused, Reply, Task
+from hptune.execution.pipes import Waiter
 from hptune.execution.trials import run_trial
 
 if TYPE_CHECKING:
@@ -50,8 +51,10 @@ def serve(request_pipe: int, reply_pipe: int) -> None:
         except HptuneError as error:
             return send(Refused(str(error), getattr(error, "key", "")))
         send(Ready(objective.sources()))
+        waiter = Waiter()
         for task in map(msgspec.json.Decoder(Task).decode, requests):
             send(run_trial(job, objective, task, send))
+            waiter.readable([request_pipe], 0)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """From a file or a mapping to an Experiment, or to one error that lists every problem."""
 
+import inspect
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -89,6 +90,8 @@ def _plain(value: Any, depth: int = 0) -> Any:
         return {key: _plain(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list | tuple | range):
         return [_plain(item, depth + 1) for item in value]
+    if inspect.isroutine(value) or inspect.isclass(value):  # workers import it by name
+        return f"{value.__module__}:{value.__qualname__}"
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     return value.tolist() if hasattr(value, "tolist") else value

@@ -13,6 +13,8 @@ from pydantic import (
     Field,
     JsonValue,
     PrivateAttr,
+    StrictFloat,
+    StrictInt,
     Tag,
     WithJsonSchema,
 )
@@ -21,7 +23,18 @@ from hptune.errors import InputError
 from hptune.experiment.reading import Document
 from hptune.results.trial import Goal
 from hptune.space.expressions import Expression
-from hptune.space.parameters import AnyParameter, Count, Model, Number, Points, Positive, Whole, expand
+from hptune.space.parameters import (
+    AS_NUMBER,
+    AS_WHOLE,
+    AnyParameter,
+    Count,
+    Index,
+    Model,
+    Number,
+    Points,
+    Positive,
+    expand,
+)
 from hptune.space.space import Space
 
 MAX_PARAMETERS = 1000
@@ -29,7 +42,7 @@ MAX_WORKERS = 4096
 
 
 def _seconds(value: Any) -> Any:
-    if not isinstance(value, str):
+    if not isinstance(value, str) or value.replace(".", "", 1).isdigit():
         return value
     units = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
     part = r"([0-9]+(?:\.[0-9]+)?) ?(ms|[smhd]) ?"
@@ -39,6 +52,8 @@ def _seconds(value: Any) -> Any:
 
 
 def _dotted(path: str) -> str:
+    if path.startswith("__main__") or "<" in path:
+        raise ValueError(f"workers cannot import {path}. Define it at the top level of a module, such as train.py")
     if not re.fullmatch(r"[\w-]+(\.[\w-]+)*[.:]\w+(\.\w+)*", path):
         raise ValueError(f"'{path}' is not a dotted path. For evaluate() in train.py, write train.evaluate")
     return path
@@ -59,7 +74,7 @@ def _one_or_many(item: Any) -> BeforeValidator:
 
 Dotted = Annotated[str, AfterValidator(_dotted), WithJsonSchema({"type": "string", "pattern": "[.:]"})]
 Duration = Annotated[Positive, BeforeValidator(_seconds, json_schema_input_type=Positive | str)]
-Share = Annotated[Number, Field(ge=0, le=1)]
+Share = Annotated[StrictFloat, Field(ge=0, le=1), AS_NUMBER]
 Name = Annotated[str, Field(min_length=1)]
 Texts = Annotated[list[Name], _one_or_many(str)]
 Scalar = str | float | bool | None
@@ -90,16 +105,16 @@ class GridStrategy(Model):
 
 class GeneticStrategy(Model):
     name: Literal["genetic"]
-    population: Annotated[Whole, Field(ge=2, le=1000)] = 10
-    tournament: Annotated[Whole, Field(ge=1, le=1000)] = 3
+    population: Annotated[StrictInt, Field(ge=2, le=1000), AS_WHOLE] = 10
+    tournament: Annotated[StrictInt, Field(ge=1, le=1000), AS_WHOLE] = 3
     crossover: Share = 0.7
     mutation: Share | None = None
 
 
 class CmaesStrategy(Model):
     name: Literal["cmaes"]
-    population: Annotated[Whole, Field(ge=4, le=1000)] | None = None
-    sigma: Annotated[Number, Field(gt=0, le=1)] = 0.25
+    population: Annotated[StrictInt, Field(ge=4, le=1000), AS_WHOLE] | None = None
+    sigma: Annotated[StrictFloat, Field(gt=0, le=1), AS_NUMBER] = 0.25
 
 
 class OwnStrategy(Model):
@@ -160,15 +175,15 @@ class Experiment(Model):
     budget: Annotated[Budget, _short_for("trials", Budget | Count)] = Field(
         default_factory=Budget, description="A count of trials, or limits of which the first reached ends the run."
     )
-    seed: Annotated[Whole, Field(ge=0)] = 0
-    workers: Annotated[Count, Field(le=MAX_WORKERS)] | None = Field(None, description="Trials at once.")
+    seed: Index = 0
+    workers: Annotated[StrictInt, Field(ge=1, le=MAX_WORKERS), AS_WHOLE] | None = Field(
+        None, description="Trials at once."
+    )
     timeout: Duration | None = Field(None, description="Limit for one trial: seconds, or 90s, 10m, 1h30m.")
-    retries: Annotated[Whole, Field(ge=0)] = Field(0, description="Further tries for a trial that fails.")
+    retries: Index = Field(0, description="Further tries for a trial that fails.")
     give_up_after: Count = Field(10, description="Stop a run whose first so many new trials all fail.")
     trials_per_worker: Count | None = Field(None, description="Replace a worker's process after so many trials.")
-    gpus: Annotated[list[Annotated[Whole, Field(ge=0)]], _one_or_many(int)] = Field(
-        [], description="Device ids, dealt to workers in turn."
-    )
+    gpus: Annotated[list[Index], _one_or_many(int)] = Field([], description="Device ids, dealt to workers in turn.")
     reproducible: bool = Field(False, description="With several workers, propose the same trials on every run.")
     early_stopping: EarlyStopping | None = Field(None, description="Stop stepwise trials that lag.")
     repeats: Count | Literal["auto"] = Field(1, description="Trials for each point, with different seeds.")

@@ -25,6 +25,11 @@ _WORDS: dict[str, Any] = {
 }
 _DIGITS = r"[0-9]+(?:_[0-9]+)*"
 _NUMBER = rf"[-+]?(?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})(?:[eE][-+]?[0-9]+)?"
+# What comes along with text that is pasted from a web page, and is hard to see.
+_PASTED = {
+    rb"^(\xef\xbb\xbf)?```": "this is a Markdown fence. Remove it, and the one at the end",
+    rb"""^[^#"'\n]*\xc2\xa0""": "this line has a no-break space. Type a plain space in its place",
+}
 _TAGS = {f"tag:yaml.org,2002:{kind.__name__}": kind for kind in (str, int, float, bool)}
 
 
@@ -63,6 +68,9 @@ def read_yaml(path: Path) -> Document:
         raise document.refusal(0, f"{error.strerror}. Check the path, or write one with: hptune init") from None
     if len(raw) > MAX_BYTES:
         raise document.refusal(1, f"the file is over {MAX_BYTES:,} bytes. Load large data in setup instead")
+    for pattern, message in _PASTED.items():
+        if found := re.search(pattern, raw, re.MULTILINE):
+            raise document.refusal(raw.count(b"\n", 0, found.end()) + 1, message)
     try:
         _Builder(document, yaml.parse(raw, yaml.CSafeLoader)).build()
     except yaml.reader.ReaderError as error:

@@ -79,6 +79,9 @@ def _spec(argument: inspect.Parameter, scope: dict[str, Any]) -> Any:
         return list(get_args(hint))
     if _named(name, _PLUMBING):
         return None
+    if default is argument.empty:
+        kind = getattr(hint, "__name__", hint)
+        default = 0.01 if _named(name, _LOGARITHMIC) else {"int": 4, "float": 0.3, "bool": False}.get(str(kind))
     if isinstance(default, bool):
         return [default, not default]
     if is_number(default) and math.isfinite(default) and abs(default) < 1e15:
@@ -136,7 +139,8 @@ def describe_function(path: str, function: Callable[..., Any]) -> tuple[str, str
     lines += [f"  {each.name}: {_flow(specs[each.name])}" for each in tuned]
     if kept := [each.name for each in rest if each.default is not each.empty]:
         lines.append(f"  # Left at their defaults: {', '.join(kept)}. To tune one, add name: [first, second]")
-    start = [each for each in tuned if isinstance(specs[each.name], dict) or each.default in specs[each.name]]
+    start = [each for each in tuned if each.default is not each.empty]
+    start = [each for each in start if isinstance(specs[each.name], dict) or each.default in specs[each.name]]
     if start:
         lines += ["", "# Today's settings run first, so that the result shows the gain over them.", "start:"]
         lines += [f"  {'-' if each is start[0] else ' '} {each.name}: {_flow(each.default)}" for each in start]

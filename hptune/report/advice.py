@@ -44,7 +44,7 @@ def _ranges(results: Results, found: Study) -> Iterator[str]:
         if spec["type"] == "uniform" and "step" not in spec and spec["high"] >= 1000 * spec["low"] > 0:
             if np.median(units) < 2 * EDGE:
                 line = _line(name, spec | {"type": "loguniform"})
-                yield f"{name} spans several decades, and its best values are small. Write {line}"
+                yield f"{name} spans several decades, and its best values are small. Write:\n{line}"
                 continue
         for side, end in ("lower", 0.0), ("upper", 1.0):
             gaps = np.abs(units - dimension.snap(np.array([end])))
@@ -53,7 +53,7 @@ def _ranges(results: Results, found: Study) -> Iterator[str]:
                 and np.median(gaps) < EDGE
                 and (wider := _widen(spec, end))
             ):
-                yield f"The best values of {name} crowd its {side} bound. Write {_line(name, wider)}"
+                yield f"The best values of {name} crowd its {side} bound. Write:\n{_line(name, wider)}"
 
 
 def _widen(spec: dict[str, Any], end: float) -> dict[str, Any] | None:

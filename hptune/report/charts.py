@@ -50,10 +50,27 @@ def thinned(items: Sequence[T], most: int) -> list[T]:
     ]
 
 
+def round_ticks(low: float, high: float, log: bool, whole: bool) -> list[float]:
+    if log:
+        decades = range(int(np.floor(np.log10(low))), int(np.log10(high)) + 1)
+        options = [
+            [float(f"{d}e{power}") for power in decades for d in digits] for digits in ((1,), (1, 3), (1, 2, 5))
+        ]
+    else:
+        power = 10 ** np.floor(np.log10(high - low))
+        steps = [step for step in power * np.array([2, 1, 0.5, 0.2]) if not whole or step % 1 == 0]
+        options = [(np.arange(np.floor(low / step), high / step + 1) * step).round(12).tolist() for step in steps]
+    inside = ([value for value in option if low <= value <= high] for option in options)
+    return next((option[:: len(option) // 7 + 1] for option in inside if len(option) >= 3), [])
+
+
 def metric_axis(name: str, values: Sequence[float]) -> Json:
     """Logarithmic where positive values span decades."""
     axis: Json = {"title": {"text": label(name, 40)}}
-    return axis | {"type": "log"} if values and max(values) > 50 * min(values) > 0 else axis
+    if values and max(values) > 50 * min(values) > 0:
+        places = round_ticks(min(values), max(values), log=True, whole=False)
+        return axis | {"type": "log", "tickvals": places, "ticktext": [f"{place:g}" for place in places]}
+    return axis
 
 
 def dots(trials: Sequence[Trial], x: Sequence[Any], y: Sequence[Any], name: str, **marker: Any) -> Json:

@@ -17,6 +17,7 @@ from hptune.report.charts import (
     label,
     lines,
     metric_axis,
+    round_ticks,
     star,
     thinned,
 )
@@ -36,22 +37,8 @@ def ticks(dimension: Dimension) -> tuple[list[float], list[str]]:
     else:
         values = dimension.decode(np.linspace(0, 1, 5))
         if not isinstance(dimension, Choices):
-            values = _round_ticks(values[0], values[-1], dimension.scale.log, dimension.whole) or values
+            values = round_ticks(values[0], values[-1], dimension.scale.log, dimension.whole) or values
     return dimension.encode(values).tolist(), [label(value, 14).removesuffix(".0") for value in values]
-
-
-def _round_ticks(low: float, high: float, log: bool, whole: bool) -> list[float]:
-    if log:
-        decades = range(int(np.floor(np.log10(low))), int(np.log10(high)) + 1)
-        options = [
-            [float(f"{d}e{power}") for power in decades for d in digits] for digits in ((1,), (1, 3), (1, 2, 5))
-        ]
-    else:
-        power = 10 ** np.floor(np.log10(high - low))
-        steps = [step for step in power * np.array([2, 1, 0.5, 0.2]) if not whole or step % 1 == 0]
-        options = [(np.arange(np.floor(low / step), high / step + 1) * step).round(12).tolist() for step in steps]
-    inside = ([value for value in option if low <= value <= high] for option in options)
-    return next((option[:: len(option) // 7 + 1] for option in inside if len(option) >= 3), [])
 
 
 class ParameterCharts:
@@ -70,12 +57,18 @@ class ParameterCharts:
     def _units(self, name: str) -> Array:
         return self.points[:, self.space.column[name]].round(4)
 
+    def _scattered(self, name: str) -> list[float]:
+        """Trials with the same one of a few values are drawn a little apart."""
+        column = self.space.column[name]
+        shifts = np.random.default_rng(column).uniform(-0.15, 0.15, len(self.points)) * self.space.spacing[column]
+        return (self._units(name) + shifts * isinstance(self.space.dimensions[name], Choices)).round(4).tolist()
+
     def _axis(self, name: str) -> Json:
         places, labels = ticks(self.space.dimensions[name])
         return {"title": {"text": label(name, 40)}, "tickvals": places, "ticktext": labels, "range": [-0.04, 1.04]}
 
     def _scatter(self, names: list[str], y: list[float], **marker: Any) -> list[Json]:
-        x = self._units(names[0]).tolist()
+        x = self._scattered(names[0])
         text = [
             "<br>".join(
                 [f"trial {t.number}: {brief(value, 6)}", *(f"{label(n)} = {label(t.params.get(n))}" for n in names)]
@@ -102,7 +95,11 @@ class ParameterCharts:
         ranks = np.searchsorted(self.found.losses, [self.goal.loss(value) for value in self.values])
         scale = [[index / (len(SHADES) - 1), shade] for index, shade in enumerate(SHADES)]
         places = np.linspace(0, len(self.found.losses) - 1, 5).astype(int)
-        bar = {"title": {"text": label(self.goal.metrics[0], 14)}, "thickness": 10, "outlinewidth": 0}
+        bar = {
+            "title": {"text": label(self.goal.metrics[0], 20), "side": "right"},
+            "thickness": 10,
+            "outlinewidth": 0,
+        }
         bar |= {
             "tickvals": places.tolist(),
             "ticktext": [label(self.goal.loss(float(self.found.losses[p]))) for p in places],
@@ -115,7 +112,7 @@ class ParameterCharts:
             "cmax": int(places[-1]),
         }
         size = 11 if len(ranks) < 300 else 6
-        traces = self._scatter([across, up], self._units(up).tolist(), **colours, size=size, opacity=1)
+        traces = self._scatter([across, up], self._scattered(up), **colours, size=size, opacity=1)
         for key in ("x", "y", "text"):  # the best on top
             traces[0][key] = traces[0][key][::-1]
         traces[0]["marker"] |= {"color": ranks.tolist()[::-1], "line": {"color": "#8795a8", "width": 0.5}}
@@ -157,6 +154,4 @@ class ParameterCharts:
         across = {"tickvals": list(range(len(titles))), "ticktext": titles, "side": "top", "showline": False}
         across |= {"gridcolor": "#8795a8", "range": [-0.3, len(names) + 0.3]}
         layout = {"xaxis": across, "yaxis": {"visible": False}, "annotations": notes}
-        yield Chart(
-            "Parallel coordinates", traces, layout, "A line for each trial. Darker is better; the best is gold."
-        )
+        yield Chart("Parallel coordinates", traces, layout, "A line for each trial. Darker is better.")

@@ -59,13 +59,14 @@ class Loop:
         self.experiment, self.plan, self.executor, self.recorder = experiment, plan, executor, recorder
         self.log, self.watcher = recorder.log, watcher
         self.flights: dict[int, Flight] = {}
-        self.failures = self.successes = 0  # among the new trials
-        self._again = deque(self.log.unfinished())
+        self.failures = 0
+        self._opening_failures: int | None = 0  # among the new trials, until one succeeds
+        self._again, self._reruns = deque(self.log.unfinished()), set(self.log.running)
         taken = sorted(self.log.trials.keys() | self.log.running.keys())
         self._numbers = (n for n in count() if n not in self.log.trials and n not in self.log.running)
         self._number = next(self._numbers)
         self._idle: list[int] = []  # a heap of the worker indices that have been used and are free
-        # With `reproducible`, trial n is planned from exactly the trials up to n - lag, however fast the others are.
+        # With `reproducible`, trial n is planned from the trials up to n - lag, however fast the others are.
         self._lag = (experiment.workers or 1) if experiment.reproducible else 0
         self._unobserved = deque(taken if self._lag else ())
         for trial in () if self._lag else self.log.finished():
@@ -73,7 +74,7 @@ class Loop:
 
     @property
     def gave_up(self) -> bool:
-        return not self.successes and self.failures >= self.experiment.give_up_after
+        return (self._opening_failures or 0) >= self.experiment.give_up_after
 
     def run(self) -> str:
         """Returns why the run is over."""
@@ -87,7 +88,7 @@ class Loop:
             self.recorder.maintain()
             self.watcher.tick(self)
         if self.gave_up:
-            return f"Gave up: the first {counted(self.failures, 'new trial')} all failed."
+            return f"Gave up: the first {counted(self._opening_failures or 0, 'new trial')} all failed."
         return self.plan.ending(self.recorder.elapsed()) or self.plan.exhaustion()
 
     def _next(self) -> Running | None:
@@ -137,10 +138,13 @@ class Loop:
         heapq.heappush(self._idle, flight.worker)
         if not self._lag:
             self.plan.observe(trial)
-        self.successes += not trial.failed
-        if trial.failed:
-            self.failures += 1
-            self.watcher.failure(trial)
+        if not trial.failed:
+            self._opening_failures = None
+            return
+        self.failures += 1
+        if self._opening_failures is not None and trial.number not in self._reruns:
+            self._opening_failures += 1
+        self.watcher.failure(trial)
 
     def _trial(self, flight: Flight, outcome: Outcome) -> Trial:
         goal, begun = self.experiment.goal, flight.trial

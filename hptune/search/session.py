@@ -106,9 +106,7 @@ def run_experiment(
             if is_new:
                 _set_aside_run(files, watcher)
             if backup := files.back_up(stale):
-                watcher.note(
-                    f"Interrupted trials that no longer fit the space were dropped; their folders are in {backup}"
-                )
+                watcher.note(f"Interrupted trials outside the space were dropped. Their folders are in {backup}")
             return _search(loop, stop_interrupting)
     except InputError as error:
         raise experiment.locate(error) from None

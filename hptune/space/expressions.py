@@ -44,7 +44,7 @@ _OPERATORS = {
 
 
 class Expression:
-    """A condition over named values. Names need not be Python's: `lambda`, `model.depth`, `val/loss` in backticks."""
+    """A condition over named values. Names may be odd: lambda, model.depth, or in backticks, `val/loss`."""
 
     def __init__(self, text: str, known: Iterable[str] = ()) -> None:
         self.text = text
@@ -92,7 +92,7 @@ class Expression:
             return False
 
     def excess(self, values: Mapping[str, Any]) -> float:
-        """Positive where the condition is broken, else negative: the gap for an inequality, else 1. NaN if unknown."""
+        """Positive where it is broken, else negative: the gap for an inequality, else 1. NaN if unknown."""
         if not all(name in values for name in self.names):
             return math.nan
         gap, tree = 1.0, self._tree

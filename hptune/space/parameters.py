@@ -1,22 +1,56 @@
 """The parameter types as an experiment file writes them, and the dimension that each stands for."""
 
 import math
+from contextlib import suppress
 from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, Strict, WithJsonSchema, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    StrictFloat,
+    StrictInt,
+    WithJsonSchema,
+    model_validator,
+)
 
 from hptune.space.dimensions import Choices, Dimension, Interval, Lattice, Scale
 from hptune.values import identity, spell
 
 MAX_POINTS = 100_000
 
-Whole = Annotated[int, Field(strict=True, ge=-(2**63), le=2**63)]
-Count = Annotated[Whole, Field(ge=1)]
-Number = Annotated[float, Strict()]
-Positive = Annotated[Number, Field(gt=0)]
-Points = Annotated[Whole, Field(ge=2, le=MAX_POINTS)]
-Quantum = Annotated[Count | Positive, WithJsonSchema({"type": "number", "exclusiveMinimum": 0})]
+
+def _unquoted(value: Any) -> Any:
+    """Where only a number can stand, "40" is 40."""
+    for kind in (int, float) if isinstance(value, str) else ():
+        with suppress(ValueError):
+            return kind(value)
+    return value
+
+
+def _whole(value: Any) -> Any:
+    number = _unquoted(value)
+    return int(number) if isinstance(number, float) and number.is_integer() else number
+
+
+# These come last in an annotation: bounds after a validator would be left out of the JSON Schema.
+AS_WHOLE, AS_NUMBER = BeforeValidator(_whole), BeforeValidator(_unquoted)
+
+Whole = Annotated[StrictInt, Field(ge=-(2**63), le=2**63), AS_WHOLE]
+Index = Annotated[StrictInt, Field(ge=0, le=2**63), AS_WHOLE]
+Count = Annotated[StrictInt, Field(ge=1, le=2**63), AS_WHOLE]
+Points = Annotated[StrictInt, Field(ge=2, le=MAX_POINTS), AS_WHOLE]
+Number = Annotated[StrictFloat, AS_NUMBER]
+Positive = Annotated[StrictFloat, Field(gt=0), AS_NUMBER]
+Quantum = Annotated[
+    StrictInt | StrictFloat,
+    AS_NUMBER,
+    Field(gt=0),
+    WithJsonSchema({"type": "number", "exclusiveMinimum": 0}),
+]
 
 
 class Model(BaseModel):

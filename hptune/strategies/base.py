@@ -19,7 +19,7 @@ class History:
         self.params: list[Params] = []
         self.finished: list[int] = []  # rows, in the order in which they finished
         self.inherited = 0  # how many rows date from an earlier strategy or space
-        # With early stopping, the losses at its checkpoints by row: of whole trials, and of those that were stopped.
+        # With early stopping, the losses at its checkpoints by row: of whole trials, and of stopped ones.
         self.curves: dict[int, Array] = {}
         self.stopped: dict[int, Array] = {}
         self._rows: dict[bytes, int] = {}

@@ -39,7 +39,7 @@ class Cmaes(Strategy):
                 self._stale, self._best = 0, (np.inf,)
 
     def _within_reach(self, points: Array) -> Array:
-        """Points that the distribution did not draw, or that were rounded, are pulled in so that they cannot blow it up."""
+        """Points that were rounded, or drawn by others, are pulled in so that they cannot blow the spread up."""
         mean = self._cma.mean
         steps = np.nan_to_num(points - mean)
         axes, scales = self._cma._eigen_decomposition()

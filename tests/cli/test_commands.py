@@ -1,5 +1,6 @@
 import csv
 import json
+import math
 import os
 import pty
 import subprocess
@@ -100,6 +101,9 @@ def test_the_python_interface(project, monkeypatch):
     assert (results.best.dir / "model").read_text() == "x" and hptune.load("results.json").trials == results.trials
     mapping = {"objective": "train.f", "maximize": "n", "space": {"x": range(5)}, "strategy": "grid"}
     assert hptune.run(mapping, output=project / "other.json").best.value == 4
+    assert hptune.run(mapping | {"objective": math.sqrt}, output="sqrt.json").best.value == 2
+    with pytest.raises(hptune.InputError, match="workers cannot import"):
+        hptune.run(mapping | {"objective": lambda x: x})
     with pytest.raises(hptune.InputError, match="unknown key 'buget'"):
         hptune.run(mapping | {"buget": 3})
 
@@ -148,7 +152,12 @@ def test_the_schema_accepts_the_shipped_experiments_and_refuses_mistakes(project
     assert len(files) >= 6
     for file in files:
         validator.validate(read_yaml(file).data)
-    for mistake in ({"buget": 1}, {"strategy": "baeys"}, {"space": {"x": {"type": "int", "low": 1}}}):
+    for mistake in (
+        {"buget": 1},
+        {"workers": 0},
+        {"strategy": "baeys"},
+        {"space": {"x": {"type": "int", "low": 1}}},
+    ):
         assert not validator.is_valid({"space": {"x": 1}} | mistake)
 
 

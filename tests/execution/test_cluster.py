@@ -41,9 +41,7 @@ def test_a_worker_is_lost_and_a_larger_one_joins(project, dask, how):
 
 def test_modules_reach_a_worker_that_cannot_see_them_and_the_queue_is_not_timed(project, dask):
     project.write("pkg/__init__.py", "")
-    project.write(
-        "pkg/model.py", "def f(x):\n    from . import maths\n    print('hello')\n    return maths.double(x)"
-    )
+    project.write("pkg/model.py", "def f(x):\n from . import maths\n print('hello')\n return maths.double(x)")
     project.write("pkg/maths.py", "def double(x): return 2 * x")
     project.experiment(objective="pkg.model.f", cluster=dask.address, space={"x": [1, 2]}, timeout=0.5)
     run = project.start()

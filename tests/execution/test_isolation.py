@@ -111,6 +111,12 @@ def test_retries(anywhere):
     assert [(t["number"], t["value"]) for t in anywhere.trials] == [(0, 0), (1, 2), (2, 3)]
 
 
+def test_retried_failures_do_not_make_it_give_up(project):
+    first = project.tune("def f(x, trial): return 1 / (trial.number == 0)", budget=15)
+    project.run("--retry-failed")
+    assert [trial["status"] for trial in project.trials] == [trial["status"] for trial in first]
+
+
 def test_workers_are_replaced_after_so_many_trials(anywhere):
     trials = anywhere.tune("import os\ndef f(x): return os.getpid()", budget=6, trials_per_worker=2)
     assert len({trial["value"] for trial in trials}) == 3

@@ -25,6 +25,11 @@ def test_scalars_mean_what_people_mean(tmp_path):
     )
 
 
+def test_where_only_a_number_can_stand_any_spelling_serves(tmp_path):
+    experiment = load(tmp_path, HEAD + "seed: 1e3\nspace: {x: {type: quniform, low: '1e-4', high: '9', q: '3'}}")
+    assert repr((experiment.seed, experiment.space["x"].low, experiment.space["x"].q)) == "(1000, 0.0001, 3)"
+
+
 def test_anchors_and_merges(tmp_path):
     space = load(
         tmp_path, HEAD + "space:\n  a: &r {type: int, low: 1, high: 4}\n  b: *r\n  c: {high: 9, <<: *r}"
@@ -34,13 +39,14 @@ def test_anchors_and_merges(tmp_path):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_files_as_editors_save_them(tmp_path, encoding):
-    text = f"---\n{HEAD}reproducible: yes\nconstraints:\nspace:\n  größe: [é]\n  on: {{type: int, low: 1, high: 9, log: yes}}\n"
+    text = f"---\n{HEAD}reproducible: yes\nconstraints:\n"
+    text += "space:\n  größe: [é]\n  on: {type: int, low: 1, high: 9, log: yes}\n"
     experiment = load(tmp_path, text.replace("\n", "\r\n"), encoding)
     assert experiment.space["größe"].values == ["é"] and experiment.space["on"].log and experiment.reproducible
 
 
 @pytest.mark.parametrize(
-    ("text", "seconds"), [("90", 90), ("90s", 90), ("10m", 600), ("1h30m", 5400), ("0.5h", 1800)]
+    ("text", "seconds"), [("90", 90), ("'90'", 90), ("90s", 90), ("10m", 600), ("1h30m", 5400), ("0.5h", 1800)]
 )
 def test_times(tmp_path, text, seconds):
     assert load(tmp_path, f"{HEAD}space: {{x: 1}}\ntimeout: {text}").timeout == seconds
@@ -61,7 +67,7 @@ def test_times(tmp_path, text, seconds):
         ("  y: {type: unifrom, low: 0, high: 1}", "Did you mean 'uniform'"),
         ("  y: {type: uniform, min: 0, high: 1}", "Write 'low'"),
         ("  y: {type: uniform, low: 2, high: 1}", "Swap"),
-        ("  y: {type: uniform, low: '0', high: 1}", "should be a number"),
+        ("  y: {type: uniform, low: true, high: 1}", "should be a number"),
         ("  y: {type: int, low: 0.5, high: 3}", "whole number"),
         ("  y: {type: int, low: 0, high: 3, log: true}", "1 or more"),
         ("  y: {type: loguniform, low: -9.21, high: -2.3}", "low: 0.0001, high: 0.1"),
@@ -71,6 +77,8 @@ def test_times(tmp_path, text, seconds):
         ("  y: {type: randint, upper: 2, when: {z: 1}}", "'z' is not a parameter"),
         ("  y: {type: randint, upper: 2, when: {x: 7}}", "7 is not among"),
         ("\ty: 1", "tabs"),
+        ("  y:\u00a01", "no-break space"),
+        ("```", "Markdown fence"),
         ("  y: !!python/object/apply:os.getpid []", "not supported"),
         ("direction: maximize", "write maximize: <its name>"),
         ("strategy: baeys", "Did you mean 'bayes'"),

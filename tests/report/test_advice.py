@@ -81,13 +81,13 @@ def test_an_optimum_inside_the_range_gets_no_advice_on_bounds():
 )
 def test_best_values_that_crowd_a_bound(spec, sign, line):
     text = said(lambda p: sign * math.log(p["a"]) + (p["b"] - 0.5) ** 2, space={"a": spec, "b": UNIT}, trials=40)
-    assert f"bound. Write {line}" in text
+    assert f"bound. Write:\n{line}" in text
 
 
 def test_a_uniform_range_over_decades():
     space = {"a": {"type": "uniform", "low": 1e-5, "high": 1}, "b": UNIT}
     text = said(lambda p: (math.log10(p["a"]) + 3) ** 2 + p["b"], space=space, strategy="random")
-    assert "Write a: {type: loguniform, low: 1e-05, high: 1.0}" in text
+    assert "Write:\na: {type: loguniform, low: 1e-05, high: 1.0}" in text
 
 
 def test_a_search_that_was_still_improving():

@@ -1,10 +1,10 @@
-const axis = { gridcolor: "#edf0f4", zeroline: false, automargin: true, exponentformat: "e", title: { standoff: 8 } };
+const axis = { gridcolor: "#edf0f4", zeroline: false, automargin: true, exponentformat: "e", separatethousands: true, title: { standoff: 8 } };
 const template = {
   layout: {
     font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: "#475467" },
     margin: { l: 10, r: 10, t: 14, b: 10 },
-    xaxis: { ...axis, showline: true, linecolor: "#c9d2de" },
-    yaxis: { ...axis, minorloglabels: "complete" },
+    xaxis: { ...axis, showline: true, ticklabeloverflow: "allow", linecolor: "#c9d2de" },
+    yaxis: { ...axis, ticklabelstandoff: 6 },
     legend: { orientation: "h", x: 0, y: 1.01, yanchor: "bottom" },
     showlegend: false,
     hovermode: "closest",

@@ -1,4 +1,4 @@
-"""How much a candidate promises: expected improvement, in hypervolume if need be, times the chance that it counts."""
+"""What a candidate promises: its expected improvement, times the chance that it counts."""
 
 import math
 

@@ -28,6 +28,15 @@ def gather(history: History, rows: Array, features: Features, local: bool, rng: 
     losses, errors = final_losses(history, rows)
     order = _best_first(losses, history.excess[rows], rng)
     if local:
+        if len(order) > C.cap and rng.random() < C.thin:
+            cell = C.cell_low * (C.cell_high / C.cell_low) ** rng.random()
+            filled = np.nan_to_num(history.points[rows[order]], nan=-1)
+            cells = np.floor((filled - filled[0]) / cell + 0.5) @ rng.random(len(filled[0]))
+            order = order[np.sort(np.unique(cells.round(9), return_index=True)[1])]
+            if rng.random() < C.niche:
+                order = order[min(len(order) // 2, int(C.niche_depth ** rng.random())) :]
+            if rng.random() < C.elite:
+                order = order[: C.cap]
         points = history.points[rows[order]]
         steps = np.nan_to_num(points - points[0])
         gaps = np.where(features.space.ordered, steps * steps, 0.25 * (steps != 0)).sum(axis=1)

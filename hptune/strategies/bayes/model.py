@@ -92,7 +92,7 @@ def _distances(a: Array, b: Array) -> Array:
 
 
 def fit(data: Data, steps: int | None = None) -> Array:
-    """The most probable theta under normal priors, by Rprop: it needs no line search, and no SciPy to be imported."""
+    """The most probable theta under normal priors, by Rprop, which needs neither a line search nor SciPy."""
     kernel, encoded = Kernel(data), data.features(data.points, data.frame)
     sd = np.append(np.full(len(kernel.lengths), C.length_sd), [C.signal_sd, C.add_sd, C.twin_sd, C.noise_sd])
     theta, step, previous = np.zeros(len(sd)), 0.3 * sd, np.zeros(len(sd))

@@ -89,8 +89,15 @@ class Bayes(Strategy):
         pool, scores = tried[:0], np.empty(0)
         for turn in range(1 + C.rounds):
             copies = parents[rng.integers(len(parents), size=C.refine if turn else C.mutants)]
+            if C.de and frame is not self._features.whole:
+                top = evidence.losses[0].points[: C.de_top]
+                a, b = top[rng.integers(len(top), size=(2, len(copies)))]
+                shifted = copies + np.nan_to_num(a - b) * space.ordered * rng.random((len(copies), 1)) * C.de_f
+                use = rng.random((len(copies), 1)) < C.de
             chosen = rng.random(copies.shape) < C.moves * 2.0 ** rng.integers(-1, 2, (len(copies), 1)) / active
             new = mutate(space, copies, chosen, C.sigma * 0.5**turn * frame.width, rng)
+            if C.de and frame is not self._features.whole:
+                new = np.where(use, shifted, new)
             if not turn:
                 new = np.vstack([new, frame.centre + (rng.random((C.randoms, len(space))) - 0.5) * frame.width])
             if frame is not self._features.whole:
