@@ -9,12 +9,8 @@ from benchmarks import problems
 from benchmarks.tuners import in_parallel, optuna_study, suggest, tune
 from tests.support import simulate
 
-TRIALS, SEEDS = 100, 5
-LEVELS = (
-    0.1,
-    0.3,
-    1.0,
-)  # the noise's standard deviation, as a share of the way from the median point to a good one
+TRIALS, SEEDS = 100, 3
+LEVELS = (0.1, 0.5)  # the noise's standard deviation, as a share of the way from the median point to a good one
 
 
 def pairings(level, problem):

@@ -60,8 +60,8 @@ def draw(everyone, path):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--gp-seeds", type=int, default=2, help="for Optuna's GP, which is slow")
+    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--gp-seeds", type=int, default=1, help="for Optuna's GP, which is slow")
     parser.add_argument("--strategy", default="bayes")
     parser.add_argument("--workers", type=int, default=1)
     options = parser.parse_args()

@@ -1,5 +1,5 @@
 # Cross-validated XGBoost on diamond prices. Needs the xgboost extra.
-# The grid has 3,840 combinations (`hptune grid-size`); the default strategy tries 60 of them.
+# The grid has 3,840 combinations (`hptune grid-size`); the default strategy tries 100 of them.
 objective: diamonds.cross_validate
 setup: diamonds.load   # called once by each worker; its result is the objective's `data`
 minimize: rmse
@@ -15,4 +15,4 @@ args:
   rows: 5000   # reaches setup, which names it
 
 strategy: bayes
-budget: 60
+budget: 100

@@ -6,7 +6,6 @@ import numpy as np
 
 from hptune.space.dimensions import Array
 from hptune.strategies.base import latin_hypercube
-from hptune.strategies.bayes.constants import C
 from hptune.strategies.bayes.features import Encoded
 from hptune.strategies.bayes.model import Process
 
@@ -32,12 +31,19 @@ class Acquisition:
     """
 
     def __init__(
-        self, losses: list[Process], limits: list[Process], counted: Array, rng: np.random.Generator, xi: float
+        self,
+        losses: list[Process],
+        limits: list[Process],
+        counted: Array,
+        rng: np.random.Generator,
+        mood: tuple[float, float],
     ) -> None:
         """A limit holds where its model is below zero. `counted` marks the modelled points that keep them all."""
-        self._losses, self._limits, self._xi = losses, limits, xi
+        self._losses, self._limits = losses, limits
+        self._explore, self._margin = mood
+        self._noise = np.array([[model.kernel.noise] for model in losses + limits])
         fitted = np.column_stack([model.fitted for model in losses])
-        reference = np.quantile(fitted, C.reference, axis=0) if len(losses) > 1 else fitted.max(axis=0)
+        reference = fitted.max(axis=0)
         low = fitted.min(axis=0)[1:] - 0.3
         self._slices = low + latin_hypercube(rng, SLICES * (len(losses) - 1) or 1, len(low)) * (reference[1:] - low)
         self._heights = np.full(len(self._slices), reference[0])
@@ -61,17 +67,14 @@ class Acquisition:
     def _score(self, means: Array, variances: Array) -> Array:
         """In the logarithm."""
         metrics = len(self._losses)
-        sds = np.sqrt(
-            np.maximum(variances, 1e-12)
-            + C.nugget * np.array([[m.kernel.noise] for m in self._losses + self._limits])
-        )
-        sds[:metrics] *= C.explore
+        sds = np.sqrt(np.maximum(variances, 1e-12) + self._noise)
+        sds[:metrics] *= self._explore
         chance: Array = (
             _look_up(_LOG_CDF, -means[metrics:] / sds[metrics:]).sum(axis=0) if self._limits else np.zeros(1)
         )
         if not self._any and self._limits:
             return chance
-        z = (self._heights[:, None] - self._xi - means[0]) / sds[0]
+        z = (self._heights[:, None] - self._margin - means[0]) / sds[0]
         gains = np.log(sds[0] * np.maximum(z / _HIGH, 1)) + _look_up(_LOG_GAIN, z)
         for edges, mean, sd in zip(self._slices.T, means[1:], sds[1:], strict=False):
             gains += _look_up(_LOG_CDF, (edges[:, None] - mean) / sd)

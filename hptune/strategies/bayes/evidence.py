@@ -28,49 +28,39 @@ def gather(history: History, rows: Array, features: Features, local: bool, rng: 
     losses, errors = final_losses(history, rows)
     order = _best_first(losses, history.excess[rows], rng)
     if local:
-        if len(order) > C.cap and rng.random() < C.thin:
-            cell = C.cell_low * (C.cell_high / C.cell_low) ** rng.random()
-            filled = np.nan_to_num(history.points[rows[order]], nan=-1)
-            cells = np.floor((filled - filled[0]) / cell + 0.5) @ rng.random(len(filled[0]))
-            order = order[np.sort(np.unique(cells.round(9), return_index=True)[1])]
-            if rng.random() < C.niche:
-                order = order[min(len(order) // 2, int(C.niche_depth ** rng.random())) :]
-            if rng.random() < C.elite:
-                order = order[: C.cap]
-        points = history.points[rows[order]]
-        steps = np.nan_to_num(points - points[0])
-        gaps = np.where(features.space.ordered, steps * steps, 0.25 * (steps != 0)).sum(axis=1)
-        order = order[np.sort(np.argsort(gaps)[: min(C.cap, max(8, int(C.local_share * len(rows))))])]
+        order = order[_nearby(history.points[rows[order]], features.space.ordered, rng)]
     elif len(rows) > C.cap:
         best, rest = order[: C.cap // 8], order[C.cap // 8 :]
         # Early trials roamed, and late ones crowd together, so the sample leans to the early ones.
         order = np.append(best, rest[np.argsort(rng.random(len(rest)) * (rows[rest] + C.cap))[: C.cap - len(best)]])
-    points, excess, losses, errors = (
-        history.points[rows[order]],
-        history.excess[rows[order]],
-        losses[order],
-        errors[order],
-    )
-    frame, failed = features.around(points) if local else features.whole, np.isnan(losses[:, 0])
+    rows, losses, errors = rows[order], losses[order], errors[order]
+    points, excess, failed = history.points[rows], history.excess[rows], np.isnan(losses[:, 0])
+    frame = features.around(points) if local else features.whole
 
-    limits = (
-        {FAILURE: Data(features, frame, points, np.where(failed, 1.0, -1.0))}
-        if failed.any() and C.fail_model
-        else {}
-    )
+    limits = {FAILURE: Data(features, frame, points, np.where(failed, 1.0, -1.0))} if failed.any() else {}
     for index, column in enumerate(excess.T):
         if (known := ~np.isnan(column)).any():
             limits[index] = Data(features, frame, points[known], warp_excess(column[known]))
-    keep = ~failed if C.fail_y < 0 and not failed.all() else np.ones(len(order), dtype=bool)
-    targets = [
-        Data(features, frame, points[keep], y := warp_losses(column), warp_errors(errors[keep], column, y) ** 2)
-        for column in losses[keep].T
-    ]
-    return Evidence(frame, targets, limits, (~failed & ~(excess > 0).any(axis=1))[keep], points[: C.parents])
+    targets = []
+    for column in losses.T:
+        warped = warp_losses(column)
+        targets.append(Data(features, frame, points, warped, warp_errors(errors, column, warped) ** 2))
+    return Evidence(frame, targets, limits, ~failed & ~(excess > 0).any(axis=1), points[: C.parents])
+
+
+def _nearby(points: Array, ordered: Array, rng: np.random.Generator) -> Array:
+    """The indices of those nearest the first, in their own order, which is best first."""
+    steps, indices = np.nan_to_num(points - points[0]), np.arange(len(points))
+    if len(points) > C.cap and rng.random() < C.thinning:  # or a converged search would see one tiny spot only
+        width = C.cells[0] * (C.cells[1] / C.cells[0]) ** rng.random()
+        cells = np.floor(steps / width + 0.5) @ rng.random(len(ordered))
+        indices = np.unique(cells.round(9), return_index=True)[1]
+    gaps = np.where(ordered, steps[indices] ** 2, 0.25 * (steps[indices] != 0)).sum(axis=1)
+    return np.sort(indices[np.argsort(gaps)[: min(C.cap, int(C.local_share * len(points)) + 2)]])
 
 
 def _best_first(losses: Array, excess: Array, rng: np.random.Generator) -> Array:
-    """Failures last; by broken requirements, then by loss. In a trade-off, by the best place under random weights."""
+    """Failures last; by broken requirements, then by loss. In a trade-off, by places under random weights."""
     merit = losses[:, 0]
     if losses.shape[1] > 1:
         ranks = np.argsort(np.argsort(losses, axis=0), axis=0) + 1

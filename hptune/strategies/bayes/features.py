@@ -70,14 +70,14 @@ class Features:
         units, centre = points[:, self._numbers], frame.centre[self._numbers]
         if frame is self.whole and self._bends.any():
             bends = self._bends + 1e-6
-            units = units + C.logmix * (np.log1p(units * bends) / np.log1p(bends) - units)
+            units = units + C.bend * (np.log1p(units * bends) / np.log1p(bends) - units)
         present = ~np.isnan(units)
         x = np.where(present, (units - centre) / frame.width[self._numbers], 0)
         places = (np.floor(points[:, self._categories] * self._sizes) % MAX_LEVELS)[:, self._hot_owner]
         hot = (places == self._hot_level) - ~np.isnan(places) / self._sizes[self._hot_owner]
         # Legendre polynomials of unit variance.
         t = (2 * x).clip(-2, 2)
-        basis = np.hstack([t * 3**0.5, (1.5 * t * t - 0.5) * present * (5**0.5 * C.quad), hot])
+        basis = np.hstack([t * 3**0.5, (1.5 * t * t - 0.5) * present * (5**0.5 * C.square), hot])
         coordinates = np.hstack([x, C.inactive * ~np.isnan(points[:, self._optional]), hot * 0.5**0.5])
         return Encoded(coordinates, np.hstack([basis, basis @ self.twins]))
 

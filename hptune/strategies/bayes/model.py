@@ -12,7 +12,7 @@ from hptune.strategies.bayes.constants import C
 from hptune.strategies.bayes.features import Encoded, Features, Frame
 
 JITTER = 1e-8  # of the largest variance, so that the covariance can always be factored
-VARIANCES = 4  # signal, additive, twin and noise
+VARIANCES = len(C.variances)
 
 
 class Data(NamedTuple):
@@ -29,16 +29,14 @@ class Kernel:
     def __init__(self, data: Data, theta: Array | None = None) -> None:
         self._features, self._active = features, active = data.features, data.features.active(data.points)
         self._doubt = data.doubt
-        shifts = C.length + C.cat_length * ~features.space.ordered + C.parent_length * features.parents
+        shifts = C.category_length * ~features.space.ordered + C.parent_length * features.parents
         self._usual = np.sqrt(active / 6) * np.exp(shifts)
         self.set(np.zeros(len(shifts) + VARIANCES) if theta is None else theta)
 
     def set(self, theta: Array) -> None:
         features, lengths = self._features, theta[:-VARIANCES]
         self.lengths = self._usual * np.exp(lengths)
-        self.signal, additive, twin, self.noise = np.exp(
-            theta[-VARIANCES:] + np.array([C.signal, C.add, C.twin, C.noise])
-        )
+        self.signal, additive, twin, self.noise = np.exp(theta[-VARIANCES:] + np.array(C.variances))
         # A parameter with a short length scale matters, so its additive terms get more of the variance too.
         own = (np.sqrt(additive) * np.exp(-C.tie * lengths))[features.basis_owners]
         self._weights = np.append(own, np.full(features.twins.shape[1], np.sqrt(twin))) / np.sqrt(self._active)
@@ -94,7 +92,7 @@ def _distances(a: Array, b: Array) -> Array:
 def fit(data: Data, steps: int | None = None) -> Array:
     """The most probable theta under normal priors, by Rprop, which needs neither a line search nor SciPy."""
     kernel, encoded = Kernel(data), data.features(data.points, data.frame)
-    sd = np.append(np.full(len(kernel.lengths), C.length_sd), [C.signal_sd, C.add_sd, C.twin_sd, C.noise_sd])
+    sd = np.append(np.full(len(kernel.lengths), C.length_sd), C.variance_sds)
     theta, step, previous = np.zeros(len(sd)), 0.3 * sd, np.zeros(len(sd))
     for _ in range(steps or C.steps):
         direction = np.sign(kernel.gradient(encoded, data.y) - theta / sd**2)

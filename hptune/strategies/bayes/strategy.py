@@ -34,11 +34,11 @@ class Bayes(Strategy):
 
     def propose(self, history: History) -> Candidates:
         count = len(history)
-        if count < C.opening or len(history.finished) < 2:
-            opening = 0.5 + (latin_hypercube(self.rng(1), C.opening, len(self.space)) - 0.5) * np.where(
-                self.space.ordered, C.shrink, 1
+        if len(history.finished) < 2:
+            opening = 0.5 + (latin_hypercube(self.rng(1), 2, len(self.space)) - 0.5) * (
+                1 + 0.2 * self.space.ordered
             )
-            opening[0, self.space.ordered] = 0.5
+            opening[0, self.space.ordered] = 0.5  # the centre, and then one point that leans outwards
             yield opening
             return
         size = 1 if count < C.cap else min(stride(count, C.batches), MAX_BATCH)
@@ -52,11 +52,7 @@ class Bayes(Strategy):
     def _plan(self, history: History, start: int, size: int) -> Array:
         """A batch, and some spare points after it. Nothing while all results are alike: then chance does better."""
         rng, pending = self.rng(2, start), history.pending[:start]
-        local = (
-            (start // size) % C.local_long > 0
-            if start >= C.cap
-            else start >= C.local_from and start % C.local_every == 0
-        )
+        local = start // size % 4 > 0 if start >= C.cap else start >= C.local_from and start % 2 == 0
         if pending.all():
             return history.points[:0]
         rows = np.flatnonzero(~pending)
@@ -67,7 +63,8 @@ class Bayes(Strategy):
         running = history.points[:start][pending][-C.cap :]
         losses = [Process(data, theta, running) for data, theta in zip(evidence.losses, for_losses, strict=True)]
         limits = [Process(data, for_limits.get(key)) for key, data in evidence.limits.items()]
-        acquisition = Acquisition(losses, limits, evidence.counted, rng, C.local_xi if local else C.xi)
+        mood = C.long_run if start >= C.cap else C.refining if local else C.roaming
+        acquisition = Acquisition(losses, limits, evidence.counted, rng, mood)
         pool = self._search(acquisition, evidence, history.points[:start], rng)
         picks = acquisition.batch(self._features(pool[: 64 + 4 * size], evidence.frame), size) if size > 1 else []
         return np.vstack([pool[picks], pool[:32]])
@@ -83,25 +80,18 @@ class Bayes(Strategy):
     def _search(
         self, acquisition: Acquisition, evidence: Evidence, tried: Array, rng: np.random.Generator
     ) -> Array:
-        """Untried points, the most promising first: random ones and mutations, then mutations of the best of those."""
+        """Untried points, best first: random ones and mutations, then mutations of the best of those."""
         space, frame, parents = self.space, evidence.frame, evidence.leaders
         active, seen = self._features.active(parents), set(self._keys(tried))
         pool, scores = tried[:0], np.empty(0)
-        for turn in range(1 + C.rounds):
-            copies = parents[rng.integers(len(parents), size=C.refine if turn else C.mutants)]
-            if C.de and frame is not self._features.whole:
-                top = evidence.losses[0].points[: C.de_top]
-                a, b = top[rng.integers(len(top), size=(2, len(copies)))]
-                shifted = copies + np.nan_to_num(a - b) * space.ordered * rng.random((len(copies), 1)) * C.de_f
-                use = rng.random((len(copies), 1)) < C.de
+        for turn, count in enumerate(C.mutants):
+            copies = parents[rng.integers(len(parents), size=count)]
             chosen = rng.random(copies.shape) < C.moves * 2.0 ** rng.integers(-1, 2, (len(copies), 1)) / active
             new = mutate(space, copies, chosen, C.sigma * 0.5**turn * frame.width, rng)
-            if C.de and frame is not self._features.whole:
-                new = np.where(use, shifted, new)
             if not turn:
                 new = np.vstack([new, frame.centre + (rng.random((C.randoms, len(space))) - 0.5) * frame.width])
             if frame is not self._features.whole:
-                reach = np.where(space.ordered, np.maximum(C.local_reach * frame.width / 2, space.spacing), 1)
+                reach = np.where(space.ordered, np.maximum(frame.width / 2, space.spacing), 1)
                 middle = np.nan_to_num(evidence.leaders[0], nan=0.5)
                 new = new.clip(middle - reach, middle + reach)
             new = space.snap(new)

@@ -27,8 +27,8 @@ def warp_losses(losses: Array) -> Array:
         gaps /= -gaps[0] or 1
         gaps *= np.sqrt((ranks[kept] ** 2 @ counts[kept]) / (gaps**2 @ counts[kept] or 1))
         levels = ranks * C.tail
-        levels[kept] = gaps + C.rankmix * (ranks[kept] - gaps)
-        warped[:] = levels[-1] + C.fail_y * (levels[-1] - levels[0])
+        levels[kept] = gaps
+        warped[:] = levels[-1] + C.failure * (levels[-1] - levels[0])
         warped[known] = levels[inverse]
     standardised: Array = (warped - warped.mean()) / (warped.std() or 1)
     return standardised + C.offset
