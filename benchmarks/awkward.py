@@ -47,22 +47,16 @@ def search(name, strategy, seed, trials):
 
 
 def final_loss(name, strategy, seed, trials):
-    best = min(
-        (trial for trial in search(name, strategy, seed, trials) if trial.ranks), key=lambda trial: trial.value
-    )
+    best = min((trial for trial in search(name, strategy, seed, trials) if trial.ranks), key=lambda trial: trial.value)
     return PROBLEMS[name][0](best.params)
 
 
 if __name__ == "__main__":
     print(f"{'median of 10 seeds at 100 trials':32} {'bayes':>9} {'random':>9}")
     for name in PROBLEMS:
-        losses = [
-            np.median([final_loss(name, each, seed, 100) for seed in range(10)]) for each in ("bayes", "random")
-        ]
+        losses = [np.median([final_loss(name, each, seed, 100) for seed in range(10)]) for each in ("bayes", "random")]
         late = [
-            trial.failed
-            for seed in range(10 * ("fails" in name))
-            for trial in search(name, "bayes", seed, 100)[30:]
+            trial.failed for seed in range(10 * ("fails" in name)) for trial in search(name, "bayes", seed, 100)[30:]
         ]
         print(
             f"{name:32}",

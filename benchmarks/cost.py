@@ -11,7 +11,7 @@ from pathlib import Path
 from tests.support import HPTUNE, Dask, Project
 
 SPHERE = "def f(params):\n    return sum((x - 1) ** 2 for x in params.values())\n"
-SLEEPER = "import random, time\ndef f(params):\n    time.sleep(random.uniform({}, {}))\n    return sum(params.values()) ** 2"
+SLEEPER = "import random, time\ndef f(p):\n time.sleep(random.uniform({}, {}))\n return sum(p.values()) ** 2"
 SPACE = {f"x{i}": {"type": "uniform", "low": -5, "high": 5} for i in range(8)}
 PEER = """
 import {0} as peer, train
@@ -106,9 +106,7 @@ def cluster(project):
     with Dask(project / "dask") as dask:
         for _ in range(4):
             dask.add_worker(threads=16)
-        trials = project.tune(
-            SLEEPER.format(2, 2), space=SPACE, strategy="bayes", cluster=dask.address, budget=1000
-        )
+        trials = project.tune(SLEEPER.format(2, 2), space=SPACE, strategy="bayes", cluster=dask.address, budget=1000)
         print(f"64 Dask slots on trials of 2 s: {busy_share(trials, 64):.1%} busy")
         project.experiment(SPHERE, space=SPACE, strategy="bayes", cluster=dask.address, budget=4000)
         project.run("--restart")

@@ -51,9 +51,7 @@ def best_by_percent(tuner, problem, seed):
 
 
 def curves(tuner):
-    found = in_parallel(
-        partial(best_by_percent, tuner), np.repeat(TASKS, SEEDS).tolist(), [*range(SEEDS)] * len(TASKS)
-    )
+    found = in_parallel(partial(best_by_percent, tuner), np.repeat(TASKS, SEEDS).tolist(), [*range(SEEDS)] * len(TASKS))
     return dict(zip(TASKS, np.reshape(found, (-1, SEEDS, 100)), strict=True))
 
 

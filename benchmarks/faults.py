@@ -45,9 +45,7 @@ def torment(project, rng, tally):
             now = {trial.number: trial for trial in hptune.load(project / "results.json").trials}
             assert all(now.get(number) == trial for number, trial in kept.items()), "a finished trial was lost"
             ran, kept = Counter(map(int, project.lines("calls"))), now
-            assert len(ran.keys() - now.keys()) <= project.log["experiment"]["workers"], (
-                "a finished trial is missing"
-            )
+            assert len(ran.keys() - now.keys()) <= project.log["experiment"]["workers"], "a finished trial is missing"
             assert all(calls_when_kept.setdefault(n, ran[n]) == ran[n] for n in now), "a finished trial ran again"
         if status == 0:
             return
@@ -62,9 +60,7 @@ def campaign(folder, kills):
         name, workers = list(STRATEGIES)[run % len(STRATEGIES)], 1 + run % 4
         project = Project(folder / str(run))
         strategy = {"name": name, "points": 20} if name == "grid" else name
-        project.experiment(
-            OBJECTIVE, space={"x": UNIT, "y": UNIT}, strategy=strategy, workers=workers, budget=TRIALS
-        )
+        project.experiment(OBJECTIVE, space={"x": UNIT, "y": UNIT}, strategy=strategy, workers=workers, budget=TRIALS)
         torment(project, rng, tally)
         trials = essence(project.trials)
         assert [trial[0] for trial in trials] == list(range(TRIALS))

@@ -38,5 +38,6 @@ if __name__ == "__main__":
         rows = np.array(in_parallel(partial(pairings, level), problems.PROBLEMS))
         (wins, bias, their_bias), errors = rows.mean(axis=0), rows.std(axis=0, ddof=1) / len(rows) ** 0.5
         print(
-            f"noise {level}: wins {wins:.0%} ± {errors[0]:.0%}, bias {bias:+.2f} ± {errors[1]:.2f} sd (Optuna {their_bias:+.2f})"
+            f"noise {level}: wins {wins:.0%} ± {errors[0]:.0%}, "
+            f"bias {bias:+.2f} ± {errors[1]:.2f} sd (Optuna {their_bias:+.2f})"
         )

@@ -70,9 +70,7 @@ def _table(problem):
     kind, metric, sign = TABLES[family]
     bench = getattr(hpo_benchmarks, kind)(task)
     # Calling it would draw one seed's result at random.
-    return bench.search_space, {
-        key: sign * sum(row[metric]) / len(row[metric]) for key, row in bench._dataset.items()
-    }
+    return bench.search_space, {key: sign * sum(row[metric]) / len(row[metric]) for key, row in bench._dataset.items()}
 
 
 @cache

@@ -17,9 +17,7 @@ def runs(problem):
         results = tune("tradeoff", problem, seed, minimize=["error", "memory"], budget=TRIALS)
         ours.append([[*trial.metrics.values()] for trial in results.trials])
         study = optuna_study(seed, directions=["minimize"] * 2)
-        study.optimize(
-            lambda t: [*problems.tradeoff(suggest(t, problems.space(problem)), problem).values()], TRIALS
-        )
+        study.optimize(lambda t: [*problems.tradeoff(suggest(t, problems.space(problem)), problem).values()], TRIALS)
         theirs.append([trial.values for trial in study.trials])
     return np.array(ours), np.array(theirs)
 
@@ -39,9 +37,7 @@ if __name__ == "__main__":
                 curve[problem] = -np.array(
                     [[hypervolume(run[: n + 1], reference) for n in range(TRIALS)] for run in side]
                 )
-        groups = {
-            family: [task for task in TASKS if task.startswith(family)] for family in ("xgboost", "rpart", "")
-        }
+        groups = {family: [task for task in TASKS if task.startswith(family)] for family in ("xgboost", "rpart", "")}
         needed = ", ".join(
             f"{family or 'all'} {level(*curves, tasks) or 'over 100'}" for family, tasks in groups.items()
         )

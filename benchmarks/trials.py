@@ -14,9 +14,7 @@ TRIALS = 100
 
 def best_so_far(tuner, keys, problem, seed):
     if tuner == "hptune":
-        return np.minimum.accumulate(
-            [t.value for t in tune("objective", problem, seed, budget=TRIALS, **keys).trials]
-        )
+        return np.minimum.accumulate([t.value for t in tune("objective", problem, seed, budget=TRIALS, **keys).trials])
     if not (path := OUT / f"{tuner}-{problem.replace('/', '-')}-{seed}.txt").exists():
         losses = []
 

@@ -153,9 +153,7 @@ def simulate(function, trials, workers=1, resume_at=None, **keys):
         status = "ok" if metrics else "failed"
         trial = Trial(begun.number, status, begun.params, metrics.get("loss"), metrics, 0.0)
         trial.repeat, trial.held_out = begun.repeat, begun.held_out
-        trial.unranked = (
-            "require" if metrics and not all(r.holds(metrics) for r in experiment.requirements) else None
-        )
+        trial.unranked = "require" if metrics and not all(r.holds(metrics) for r in experiment.requirements) else None
         done.append(trial)
         planner.observe(trial)
 

@@ -23,9 +23,7 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
 
 
-@pytest.mark.parametrize(
-    "text", [text for page in PAGES for text in blocks(page, "yaml")], ids=lambda text: text[:25]
-)
+@pytest.mark.parametrize("text", [text for page in PAGES for text in blocks(page, "yaml")], ids=lambda text: text[:25])
 def test_every_yaml_example_loads(tmp_path, text):
     (tmp_path / "example.yaml").write_text(text)
     assert load_experiment(tmp_path / "example.yaml").goal.metrics

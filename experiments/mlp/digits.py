@@ -14,8 +14,6 @@ def load() -> list[Any]:
 
 def evaluate(width: int, depth: int, data: list[Any], **settings: Any) -> dict[str, float]:
     train_images, test_images, train_labels, test_labels = data
-    network = MLPClassifier([width] * depth, max_iter=60, random_state=0, **settings).fit(
-        train_images, train_labels
-    )
+    network = MLPClassifier([width] * depth, max_iter=60, random_state=0, **settings).fit(train_images, train_labels)
     weights = sum(layer.size for layer in network.coefs_ + network.intercepts_)
     return {"error": 1 - network.score(test_images, test_labels), "weights": weights}

@@ -53,9 +53,7 @@ def options(
 def run(
     experiment: ExperimentFile = EXPERIMENT,
     budget: Annotated[str | None, Option(help="Trials in all, or a time such as 2h.")] = None,
-    strategy: Annotated[
-        str | None, Option(help="bayes, grid, random, sobol, coordinate, genetic or cmaes.")
-    ] = None,
+    strategy: Annotated[str | None, Option(help="bayes, grid, random, sobol, coordinate, genetic or cmaes.")] = None,
     seed: Annotated[int | None, Option(help="The search's seed.", min=0)] = None,
     workers: Workers = None,
     output: Annotated[Path | None, Option("--output", "-o", help="The trial log.")] = None,
@@ -63,9 +61,7 @@ def run(
     resume: Resume = False,
     retry_failed: Annotated[bool, Option("--retry-failed", help="Run the failed trials again.")] = False,
     quiet: Quiet = False,
-    debug: Annotated[
-        bool, Option("--debug", help="Run trials in this process, so that breakpoint() works.")
-    ] = False,
+    debug: Annotated[bool, Option("--debug", help="Run trials in this process, so that breakpoint() works.")] = False,
 ) -> None:
     """Run or resume a search, and print the ranked table."""
     from hptune.cli.progress import ProgressWatcher

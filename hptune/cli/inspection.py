@@ -69,14 +69,10 @@ def print_check(experiment: Experiment) -> None:
     except InputError as error:
         raise experiment.locate(error) from None
     parameters = count(len(experiment.space), "parameter")
-    out(
-        f"The experiment is valid: {experiment.goal} over {parameters} with {experiment.strategy.name}.\nFirst points:"
-    )
+    out(f"The experiment is valid: {experiment.goal} over {parameters} with {experiment.strategy.name}.\nFirst points:")
     for trial in filter(None, map(planner.propose, range(POINTS_SHOWN))):
         out("  " + ", ".join(f"{name}={spell(value)}" for name, value in trial.params.items()))
         if experiment.command:
             seed, folder = trial_seed(experiment.seed, trial), files.trials / str(trial.number)
-            words = arguments(
-                Template(experiment.command), trial.params | experiment.args, trial.number, seed, folder
-            )
+            words = arguments(Template(experiment.command), trial.params | experiment.args, trial.number, seed, folder)
             out(f"    $ {shlex.join(words)}")

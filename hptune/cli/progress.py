@@ -46,9 +46,7 @@ class ProgressWatcher(Watcher):
         finished = len(loop.log.trials)
         share = loop.plan.share(finished, loop.recorder.elapsed())
         self._began = began, first = self._began or (now, share or 0)
-        line = f"{count(finished, 'trial')}{self._best(loop)}" + (
-            f", {loop.failures} failed" if loop.failures else ""
-        )
+        line = f"{count(finished, 'trial')}{self._best(loop)}" + (f", {loop.failures} failed" if loop.failures else "")
         if share and first < share < 1:
             line += f", about {duration(round((1 - share) * (now - began) / (share - first)))} left"
         if self._animated:

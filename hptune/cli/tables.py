@@ -32,7 +32,7 @@ def print_table(rows: Sequence[Sequence[str]], bold_rows: int = 0, bold_columns:
 
 
 def print_ranking(results: Results, trials: list[Trial], every: bool = False) -> None:
-    """A row for each trial. Where that is too wide, a column for each of the first few, or for `every` one in blocks."""
+    """A row for each trial. If too wide, a column for each of the first few, or for `every` one in blocks."""
     names = results.parameter_names(trials)
     header = ["rank", "trial", *results.goal.metrics, *["stderr", "count"] * results.repeated, *names]
     rows = []

@@ -28,9 +28,7 @@ def print_summary(results: Results, advise: bool = True) -> None:
         print_ranking(results, results.ranked[: max(TOP, min(len(results.leaders), 3 * TOP))])
         out()
     statuses = ", ".join(f"{number:,} {status}" for status, number in results.statuses.most_common())
-    out(
-        f"{count(len(results.trials), 'trial')} in {duration(results.elapsed)}{': ' if statuses else ''}{statuses}."
-    )
+    out(f"{count(len(results.trials), 'trial')} in {duration(results.elapsed)}{': ' if statuses else ''}{statuses}.")
     for line in _remarks(results):
         out(line)
     if advise and results.trials:
@@ -82,9 +80,7 @@ def print_trial(results: Results, trial: Trial | Running) -> None:
         from hptune.execution.template import Template
 
         settings, seed = results.settings, trial_seed(results.settings.seed, trial)
-        words = arguments(
-            Template(results.settings.command), trial.params | settings.args, trial.number, seed, folder
-        )
+        words = arguments(Template(results.settings.command), trial.params | settings.args, trial.number, seed, folder)
         out(f"Command: {shlex.join(words)}")
 
 

@@ -37,9 +37,7 @@ def own_code(job: Job) -> set[Path]:
 
 
 class ClusterExecutor:
-    def __init__(
-        self, job: Job, files: Files, cluster: str, workers: int | None, note: Callable[[str], None]
-    ) -> None:
+    def __init__(self, job: Job, files: Files, cluster: str, workers: int | None, note: Callable[[str], None]) -> None:
         self.job = replace(job, path=[entry for entry in job.path if is_own(entry)])
         self.files, self.cluster, self.workers, self._note = files, cluster, workers, note
         self.slots, self._counted = 0, 0.0
@@ -93,9 +91,7 @@ class ClusterExecutor:
             if isinstance(error, OSError | CancelledError) or self._client.status != "running":
                 cause = f"Lost the Dask scheduler at {self.cluster}. Once it is back, run again to resume"
             else:
-                cause = (
-                    "Dask could not run a trial. The scheduler and workers need the same hptune and Python as here"
-                )
+                cause = "Dask could not run a trial. The scheduler and workers need the same hptune and Python as here"
             raise RunError(f"{cause}.\n  {error!r}") from None
 
     def _census(self) -> None:

@@ -40,9 +40,7 @@ class Command:
         program = self._template.words[0]
         if "{" not in program and not shutil.which(program):
             mend = "Make it executable and write ./ before it, or put its interpreter first"
-            mend = (
-                mend if os.path.isfile(program) else "Check the name; a relative path starts at the current folder"
-            )
+            mend = mend if os.path.isfile(program) else "Check the name; a relative path starts at the current folder"
             raise InputError(f"there is no program '{program}'. {mend}", "command")
         self._digests = {str(path): digest(path) for path in scripts(self._template.words)}
 

@@ -98,6 +98,4 @@ class Parser:
         seen = f"On standard output: {', '.join(self.names) or 'no names'}."
         if self.error_names:
             seen += f" On standard error, which does not count: {', '.join(self.error_names)}."
-        raise TrialError(
-            f"the command never printed '{self.metric}'. {seen} Print a line such as {self.metric}=0.5"
-        )
+        raise TrialError(f"the command never printed '{self.metric}'. {seen} Print a line such as {self.metric}=0.5")

@@ -136,9 +136,7 @@ class WorkerProcess:
         self.gone = True
         if not self.ready and (code is not None or not self.task):
             cause = "could not start" if code is None else cause_of_death(code)
-            raise RunError(
-                f"A worker {cause} while importing the objective or in setup. {self._last_output()}".strip()
-            )
+            raise RunError(f"A worker {cause} while importing the objective or in setup. {self._last_output()}".strip())
         if not self.task:
             return None
         outcome = Outcome(self.task.number, "failed", round(time.monotonic() - self._began, 6) * self.ready)

@@ -22,9 +22,7 @@ OUTPUT_BYTES = 1_000_000  # of a trial's output come back, where the worker cann
 class Station(WorkerPlugin):
     """One run's worker processes on one Dask worker. Dask also hands it to workers that join later."""
 
-    def __init__(
-        self, job: Job, code: dict[str, bytes], digests: dict[str, str], folder: str, landmark: str
-    ) -> None:
+    def __init__(self, job: Job, code: dict[str, bytes], digests: dict[str, str], folder: str, landmark: str) -> None:
         """`code` is the user's files by path. A worker that can see `landmark` shares the log's storage."""
         self.job, self.code, self.digests, self.folder, self.landmark = job, code, digests, folder, landmark
 
@@ -42,9 +40,7 @@ class Station(WorkerPlugin):
             for path, content in self.code.items():
                 Path(self._root + path).parent.mkdir(parents=True, exist_ok=True)
                 Path(self._root + path).write_bytes(content)
-            self.job = replace(
-                self.job, folders=[self._root + each for each in [*self.job.folders, *self.job.path]]
-            )
+            self.job = replace(self.job, folders=[self._root + each for each in [*self.job.folders, *self.job.path]])
         if not os.path.isdir(self.folder) or (self._copied and self.job.command):
             self.folder = self._root + self.folder
             os.makedirs(self.folder, exist_ok=True)

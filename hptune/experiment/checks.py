@@ -98,10 +98,10 @@ def check_room(experiment: Experiment) -> Problems:
             if dimension.size is None:
                 mend = "Add points: 5 here, or write strategy: {name: grid, points: 5}"
                 yield ("space", name), f"grid needs a finite list of values. {mend}"
-    if space.constraints and not any(map(space.allows, _draws(space, DRAWS))):
-        if not space.finite or count_combinations(space)[0] == 0:
-            mend = "Loosen them, or compute the dependent value in the objective"
-            yield ("constraints",), f"no point that keeps them was found among {DRAWS:,} random ones. {mend}"
+    none_drawn = space.constraints and not any(map(space.allows, _draws(space, DRAWS)))
+    if none_drawn and not (space.finite and count_combinations(space)[0]):
+        mend = "Loosen them, or compute the dependent value in the objective"
+        yield ("constraints",), f"no point that keeps them was found among {DRAWS:,} random ones. {mend}"
 
 
 def check_run(experiment: Experiment, given: set[str], broken: set[str], names: list[str]) -> Problems:

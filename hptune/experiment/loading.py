@@ -77,9 +77,7 @@ def _override(document: Document, overrides: dict[str, Any]) -> None:
         if key == "budget" and isinstance(current, dict):  # the limits that it does not name still hold
             value = current | (value if isinstance(value, dict) else {"trials": value})
         document.data[key] = value
-        document.lines = {place: line for place, line in document.lines.items() if place[:1] != (key,)} | {
-            (key,): 0
-        }
+        document.lines = {place: line for place, line in document.lines.items() if place[:1] != (key,)} | {(key,): 0}
 
 
 def _plain(value: Any, depth: int = 0) -> Any:

@@ -187,9 +187,7 @@ class Experiment(Model):
     reproducible: bool = Field(False, description="With several workers, propose the same trials on every run.")
     early_stopping: EarlyStopping | None = Field(None, description="Stop stepwise trials that lag.")
     repeats: Count | Literal["auto"] = Field(1, description="Trials for each point, with different seeds.")
-    cluster: Name | None = Field(
-        None, description="A Dask scheduler's address, or a function that returns a cluster."
-    )
+    cluster: Name | None = Field(None, description="A Dask scheduler's address, or a function that returns a cluster.")
     output: Name = Field("results.json", description="The trial log.")
 
     _document: Document = PrivateAttr()

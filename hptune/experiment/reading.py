@@ -196,9 +196,7 @@ class _Builder:
             self.document.complain(place, f"{text} does not fit in JSON. Write a finite number, or quote it")
             return 0.0
         if re.fullmatch("0[0-9]+", text) and event.start_mark.index == self.digits_end + 1:
-            self.question(
-                place, f"the comma before {text} splits a number in two. Write 0.05 or 1000, with no comma"
-            )
+            self.question(place, f"the comma before {text} splits a number in two. Write 0.05 or 1000, with no comma")
         elif reason := doubt(text):
             self.question(place, reason)
         if type(value) is int:

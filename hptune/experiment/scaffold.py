@@ -108,9 +108,7 @@ def _metric(function: Callable[..., Any]) -> str:
 
 def _flow(value: Any) -> str:
     if isinstance(value, dict):
-        return (
-            "{" + ", ".join(f"{key}: {item if key == 'type' else _flow(item)}" for key, item in value.items()) + "}"
-        )
+        return "{" + ", ".join(f"{key}: {item if key == 'type' else _flow(item)}" for key, item in value.items()) + "}"
     return json.dumps(value)
 
 
@@ -168,9 +166,7 @@ def scaffold(objective: str | None, output: Path) -> str:
     for path in [output] if objective else [output, example]:
         if path.exists():
             mend = (
-                "Choose another name with --output"
-                if path == output
-                else "Name its function: hptune init objective.f"
+                "Choose another name with --output" if path == output else "Name its function: hptune init objective.f"
             )
             raise InputError(f"{path} exists, and init overwrites nothing. {mend}")
     if not objective:

@@ -33,26 +33,20 @@ def _importance(results: Results, found: Study) -> Iterator[str]:
 
 
 def _ranges(results: Results, found: Study) -> Iterator[str]:
-    top = found.space.encode(
-        [trial.params for trial in results.ranked[: min(10, max(3, len(results.ranked) // 8))]]
-    )
+    top = found.space.encode([trial.params for trial in results.ranked[: min(10, max(3, len(results.ranked) // 8))]])
     for name in [name for name, share in found.importance.items() if share >= NAMED_SHARE / 5][:5]:
         spec = {key: value for key, value in results.settings.space[name].items() if value not in (None, {})}
         dimension, units = found.space.dimensions[name], top[:, found.space.column[name]]
         if not dimension.ordered or np.isnan(units).any() or (dimension.size or 9) < 3:
             continue
-        if spec["type"] == "uniform" and "step" not in spec and spec["high"] >= 1000 * spec["low"] > 0:
-            if np.median(units) < 2 * EDGE:
-                line = _line(name, spec | {"type": "loguniform"})
-                yield f"{name} spans several decades, and its best values are small. Write:\n{line}"
-                continue
+        decades = spec["type"] == "uniform" and "step" not in spec and spec["high"] >= 1000 * spec["low"] > 0
+        if decades and np.median(units) < 2 * EDGE:
+            line = _line(name, spec | {"type": "loguniform"})
+            yield f"{name} spans several decades, and its best values are small. Write:\n{line}"
+            continue
         for side, end in ("lower", 0.0), ("upper", 1.0):
             gaps = np.abs(units - dimension.snap(np.array([end])))
-            if (
-                gaps[0] < EDGE / 4 + 0.5 / len(found.trials)
-                and np.median(gaps) < EDGE
-                and (wider := _widen(spec, end))
-            ):
+            if gaps[0] < EDGE / 4 + 0.5 / len(found.trials) and np.median(gaps) < EDGE and (wider := _widen(spec, end)):
                 yield f"The best values of {name} crowd its {side} bound. Write:\n{_line(name, wider)}"
 
 
@@ -77,17 +71,13 @@ def _widen(spec: dict[str, Any], end: float) -> dict[str, Any] | None:
     beyond = max(round(beyond), bound > 0) + 0 if whole else float(f"{beyond:.3g}")
     if (beyond <= bound if end else beyond >= bound) or ("step" in spec and not end):
         return None
-    return spec | (
-        {"values": sorted([*values, beyond])} if "values" in spec else {"high" if end else "low": beyond}
-    )
+    return spec | ({"values": sorted([*values, beyond])} if "values" in spec else {"high" if end else "low": beyond})
 
 
 def _line(name: str, spec: dict[str, Any]) -> str:
     defaults = [("step", 1), ("log", False)] if spec["type"] == "int" else []
     rest = [
-        f"{key}: {json.dumps(value)}"
-        for key, value in spec.items()
-        if key != "type" and (key, value) not in defaults
+        f"{key}: {json.dumps(value)}" for key, value in spec.items() if key != "type" and (key, value) not in defaults
     ]
     if spec["type"] == "choice" and len(rest) == 1:
         return f"{name}: {json.dumps(spec['values'])}"

@@ -53,9 +53,7 @@ def thinned(items: Sequence[T], most: int) -> list[T]:
 def round_ticks(low: float, high: float, log: bool, whole: bool) -> list[float]:
     if log:
         decades = range(int(np.floor(np.log10(low))), int(np.log10(high)) + 1)
-        options = [
-            [float(f"{d}e{power}") for power in decades for d in digits] for digits in ((1,), (1, 3), (1, 2, 5))
-        ]
+        options = [[float(f"{d}e{power}") for power in decades for d in digits] for digits in ((1,), (1, 3), (1, 2, 5))]
     else:
         power = 10 ** np.floor(np.log10(high - low))
         steps = [step for step in power * np.array([2, 1, 0.5, 0.2]) if not whole or step % 1 == 0]
@@ -120,9 +118,7 @@ def pareto(results: Results) -> Iterator[Chart]:
     front, rest = thinned(results.leaders, MAX_DOTS), thinned(results.ranked[len(results.leaders) :], MAX_DOTS)
     for name in others:
         traces = [
-            dots(
-                trials, [t.metrics[across] for t in trials], [t.metrics[name] for t in trials], title, color=colour
-            )
+            dots(trials, [t.metrics[across] for t in trials], [t.metrics[name] for t in trials], title, color=colour)
             for trials, title, colour in ((rest, "other trials", PALE), (front, "Pareto front", BLUE))
         ]
         if len(others) == 1:
@@ -154,14 +150,10 @@ def curves(results: Results) -> Iterator[Chart]:
     for name, (trials, colour, width) in groups.items():
         sample = [trial.curve for trial in thinned(trials, MAX_LINES) if trial.curve]
         steps = [thinned(range(len(curve)), MAX_STEPS) for curve in sample]
-        rows = [
-            ([i + 1 for i in kept], [curve[i] for i in kept]) for kept, curve in zip(steps, sample, strict=True)
-        ]
+        rows = [([i + 1 for i in kept], [curve[i] for i in kept]) for kept, curve in zip(steps, sample, strict=True)]
         traces += [lines(rows, name, color=colour, width=width)] * bool(rows)
     axis = metric_axis(results.goal.metrics[0], [y for trace in traces for y in trace["y"] if y is not None])
-    yield Chart(
-        "Learning curves", traces, {"xaxis": {"title": {"text": "step"}}, "yaxis": axis, "showlegend": True}
-    )
+    yield Chart("Learning curves", traces, {"xaxis": {"title": {"text": "step"}}, "yaxis": axis, "showlegend": True})
 
 
 def timeline(results: Results) -> Iterator[Chart]:
@@ -217,6 +209,4 @@ def comparison(goal: Goal, quantiles: dict[str, list[Array]]) -> Iterator[Chart]
         axis = metric_axis(goal.metrics[0], values)
         if values and "type" not in axis and (margin := (max(values) - min(values)) / 20):
             axis["range"] = [min(values) - margin, max(values) + margin]
-        yield Chart(
-            title, traces, {"xaxis": {"title": {"text": "trials"}}, "yaxis": axis, "showlegend": True}, caption
-        )
+        yield Chart(title, traces, {"xaxis": {"title": {"text": "trials"}}, "yaxis": axis, "showlegend": True}, caption)

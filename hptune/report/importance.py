@@ -36,9 +36,7 @@ class Study:
 def space_of(results: Results) -> Space | None:
     from hptune.experiment.model import Experiment
 
-    keys = {
-        key: results.experiment[key] for key in ("space", "constraints", "strategy") if key in results.experiment
-    }
+    keys = {key: results.experiment[key] for key in ("space", "constraints", "strategy") if key in results.experiment}
     try:
         return Experiment.model_validate(keys).search_space
     except (ValueError, KeyError):  # a log that was edited, or written by other means, still gets its table
@@ -54,9 +52,7 @@ def study(results: Results) -> Study | None:
         earliest = sorted(trials, key=lambda trial: trial.number)[:MODELLED]  # where an adaptive search roamed
         sample = [*trials[:MODELLED], *earliest, *trials[:: len(trials) // CONSIDERED + 1]]
         trials = list({trial.number: trial for trial in sample}.values())
-    trials = sorted(
-        (t for t in trials if space.contains(t.params)), key=lambda trial: goal.loss(trial.metrics[name])
-    )
+    trials = sorted((t for t in trials if space.contains(t.params)), key=lambda trial: goal.loss(trial.metrics[name]))
     losses = np.array([goal.loss(trial.metrics[name]) for trial in trials], dtype=float)
     found = Study(space, trials, space.snap(space.encode([trial.params for trial in trials])), losses, {})
     if len(trials) >= MIN_TRIALS and losses[0] < losses[-1]:
@@ -92,9 +88,7 @@ def _spread(points: Array, space: Space) -> list[int]:
 
 
 def _rank_correlation(a: Array, b: Array) -> float:
-    ranks = [
-        np.searchsorted(np.sort(each), each) + np.searchsorted(np.sort(each), each, "right") for each in (a, b)
-    ]
+    ranks = [np.searchsorted(np.sort(each), each) + np.searchsorted(np.sort(each), each, "right") for each in (a, b)]
     return float(np.corrcoef(ranks)[0, 1]) if np.ptp(a) else 0.0
 
 
@@ -112,6 +106,4 @@ def _total_effects(model: Process, space: Space, points: Array) -> dict[str, flo
         moved[:, column] = other[:, column]
         effects[space.names[column]] = float(np.mean((predict(moved) - before) ** 2))
     total = sum(effects.values())
-    return (
-        {name: effects[name] / total for name in sorted(effects, key=lambda name: -effects[name])} if total else {}
-    )
+    return {name: effects[name] / total for name in sorted(effects, key=lambda name: -effects[name])} if total else {}

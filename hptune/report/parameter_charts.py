@@ -130,9 +130,7 @@ class ParameterCharts:
         paths = [(list(range(len(names) + 1)), row) for row in np.nan_to_num(table, nan=-0.1).tolist()]
         bands = np.searchsorted([0.05, 0.15, 0.35, 0.6], places)
         traces = [
-            lines(
-                [line for line, band in zip(paths, bands, strict=True) if band == index], "", color=shade, width=1.2
-            )
+            lines([line for line, band in zip(paths, bands, strict=True) if band == index], "", color=shade, width=1.2)
             for index, shade in reversed(list(enumerate(SHADES)))
         ]
         if self.best in rows:

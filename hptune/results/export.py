@@ -41,9 +41,7 @@ def _rows(results: Results) -> Iterator[list[Any]]:
     yield [_cell(name) for name in header]
     for place, trial in enumerate(results.ranked, 1):
         row = [place, trial.number, *(trial.metrics[name] for name in goal.metrics)]
-        row += [trial.count, trial.stderr] * results.repeated + [
-            _cell(place <= len(results.leaders))
-        ] * goal.tradeoff
+        row += [trial.count, trial.stderr] * results.repeated + [_cell(place <= len(results.leaders))] * goal.tradeoff
         row += [_cell(trial.params.get(name, "")) for name in names]
         row += [_cell(trial.metrics.get(name, "")) for name in extras]
         yield row + [_cell(trial.metrics.get("seconds", trial.seconds))] * timed

@@ -45,9 +45,7 @@ class Files:
             with self.writing():
                 while not _try_lock(file, fcntl.LOCK_EX):
                     if time.monotonic() > deadline:
-                        raise InputError(
-                            f"Another run is using {self.name}. Wait for it, or choose another --output"
-                        )
+                        raise InputError(f"Another run is using {self.name}. Wait for it, or choose another --output")
                     time.sleep(0.02)
             yield
 

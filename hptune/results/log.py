@@ -53,9 +53,7 @@ class Settings(Struct):
 
     @property
     def goal(self) -> Goal:
-        minimize, maximize = (
-            [names] if isinstance(names, str) else names for names in (self.minimize, self.maximize)
-        )
+        minimize, maximize = ([names] if isinstance(names, str) else names for names in (self.minimize, self.maximize))
         return Goal.of(minimize, maximize, self.score)
 
 
@@ -113,9 +111,7 @@ def read_log(files: Files) -> Log:
                 journal = stack.enter_context(files.journal.open("rb"))
             log = _decode(files, files.log.read_bytes())
         except OSError as error:
-            raise InputError(
-                f"Cannot read {files.name}: {error.strerror}. Name a log that hptune run wrote"
-            ) from None
+            raise InputError(f"Cannot read {files.name}: {error.strerror}. Name a log that hptune run wrote") from None
         if journal and journal.readline() == _line(Event(journal=log.state.journal)):
             decoder = msgspec.json.Decoder(Event)
             for line in journal:

@@ -69,9 +69,7 @@ def auto_order(point: Point, sigma: float) -> tuple[float, ...]:
 def rank(trials: Sequence[Trial], goal: Goal, repeats: int | str) -> tuple[list[Trial], list[Trial]]:
     """The entries that rank, best first; and the leaders among them: the best, or the Pareto front."""
     if repeats == 1 and not any(trial.repeat or trial.held_out for trial in trials):
-        ranked = sorted(
-            (t for t in trials if t.ranks), key=lambda trial: (goal.losses(trial.metrics), trial.number)
-        )
+        ranked = sorted((t for t in trials if t.ranks), key=lambda trial: (goal.losses(trial.metrics), trial.number))
         settled = ranked
     else:
         groups: dict[bytes, Point] = {}

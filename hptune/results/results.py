@@ -75,7 +75,8 @@ class Results:
         if failures and (self.ranked or len(failures) == len(self.trials) or self.settings.repeats != 1):
             cause = (failures[-1].error or "").partition("\n")[0]
             lead = "No trial succeeded. " * (len(failures) == len(self.trials))
-            return f"{lead}The last failure: {cause}\n  See it with: hptune show {self.files.name} {failures[-1].number}"
+            command = f"hptune show {self.files.name} {failures[-1].number}"
+            return f"{lead}The last failure: {cause}\n  See it with: {command}"
         if any(trial.unranked == "require" for trial in self.trials):
             return "No trial meets require. Loosen it, or raise the budget."
         return "No trial ranks under the present space and metric. Raise the budget to run new ones."

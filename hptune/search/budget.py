@@ -21,9 +21,7 @@ class Spending:
         if budget.target is not None and best is not None and self.goal.loss(best) <= self.goal.loss(budget.target):
             return f"The target of {brief(budget.target, 12)} is reached. To go on, change the budget's target."
         if budget.trials and self.begun >= budget.trials:
-            return (
-                f"The budget of {count(budget.trials, 'trial')} is spent. To go on, add --budget {2 * self.begun}."
-            )
+            return f"The budget of {count(budget.trials, 'trial')} is spent. To go on, add --budget {2 * self.begun}."
         if budget.time and elapsed >= budget.time:
             return f"The budget of {duration(budget.time)} is spent. To go on, raise the budget's time."
         if budget.steps and self.steps >= budget.steps:

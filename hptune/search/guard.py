@@ -45,9 +45,7 @@ def changes(log: Log, experiment: Experiment) -> list[str]:
 
 def refusal(log: Log, found: list[str]) -> InputError:
     listed = "".join(f"  - {change}\n" for change in found)
-    return InputError(
-        f"The trials in {log.files.name} may not compare with new ones:\n{listed}Choose one:\n{CHOICES}"
-    )
+    return InputError(f"The trials in {log.files.name} may not compare with new ones:\n{listed}Choose one:\n{CHOICES}")
 
 
 def new_sources(log: Log, reported: dict[str, str]) -> dict[str, str]:

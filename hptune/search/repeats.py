@@ -136,8 +136,6 @@ class Auto(Once):
         rivals = [key for key in points if key != leader and points[key].bound(-OPTIMISM * sigma) < bar]
         if rivals or evidence < 2 or not sigma:
             open_keys = [key for key in [leader, *rivals] if self._begun[key, False] < MAX_REPEATS]
-            hope = {
-                key: points[key].losses[0] - OPTIMISM * sigma / self._begun[key, False] ** 0.5 for key in open_keys
-            }
+            hope = {key: points[key].losses[0] - OPTIMISM * sigma / self._begun[key, False] ** 0.5 for key in open_keys}
             return trial(min(hope, key=hope.__getitem__), False) if hope else None
         return None

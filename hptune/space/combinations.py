@@ -83,9 +83,7 @@ class Combinations:
             alike.setdefault(kind, []).append(index)
         rest = [name for name in names if name != parent]
         return [
-            Branch(
-                parent, group, len(group), self._split(rest, chosen | {parent: dimension.value(group[0])}, rules)
-            )
+            Branch(parent, group, len(group), self._split(rest, chosen | {parent: dimension.value(group[0])}, rules))
             for group in alike.values()
         ]
 

@@ -57,9 +57,7 @@ class Expression:
         try:
             self._tree = ast.parse(" ".join(source.splitlines()).strip(), mode="eval").body
         except (SyntaxError, ValueError, MemoryError, RecursionError):
-            raise ValueError(
-                f"cannot read '{text}'. Write it as in Python: a * b <= 512, a == 'x' or b > 1"
-            ) from None
+            raise ValueError(f"cannot read '{text}'. Write it as in Python: a * b <= 512, a == 'x' or b > 1") from None
         _check(self._tree)
         if not isinstance(self._tree, _CONDITIONS):
             raise ValueError(f"'{text}' is not a condition. Compare it with something: {text} <= 100")

@@ -183,9 +183,7 @@ class Bell(Range):
         if log and self.low is not None:
             _check_positive(kind, low, high)
         if log and abs(self.mu) + 5 * self.sigma > 700:
-            raise ValueError(
-                f"for {kind}, mu and sigma describe the logarithm. For values near 1000, write mu: 6.9"
-            )
+            raise ValueError(f"for {kind}, mu and sigma describe the logarithm. For values near 1000, write mu: 6.9")
         lattice = _lattice(low or (q if log else 0), high, 0, q) if q else None
         return Interval(Scale(low, high, log, (self.mu, self.sigma)), low, high, lattice)
 
@@ -212,9 +210,7 @@ AnyParameter = Annotated[
 
 def expand(spec: Any) -> Any:
     """The long form of a bare list, which is a choice, or of a bare scalar, which is a constant."""
-    return (
-        spec if isinstance(spec, dict) else {"type": "choice", "values": spec if isinstance(spec, list) else [spec]}
-    )
+    return spec if isinstance(spec, dict) else {"type": "choice", "values": spec if isinstance(spec, list) else [spec]}
 
 
 def _check_order(low: float, high: float) -> None:

@@ -54,7 +54,5 @@ class Cmaes(Strategy):
         for attempt in range(60):
             point = (mean + (self._cma.ask() - mean) * (1 + attempt / 10))[:size]
             # Once the spread is below a discrete parameter's spacing, only a nudge can still move it.
-            nudge = (
-                self.space.spacing * rng.choice([-1, 1], size) * (rng.random(size) < (0.3 + attempt / 10) / size)
-            )
+            nudge = self.space.spacing * rng.choice([-1, 1], size) * (rng.random(size) < (0.3 + attempt / 10) / size)
             yield (point + nudge)[None]

@@ -49,9 +49,7 @@ class Genetic(Strategy):
             free = (~np.isnan(mother) & (self.space.spacing < 1)).sum(axis=1, keepdims=True)
             rate = 1.5 / np.maximum(free, 3) if self.mutation is None else self.mutation
             chosen = rng.random(mother.shape) < rate * (1 + attempt / 4)  # bolder once the neighbours are used up
-            yield mutate(
-                self.space, children, chosen, SMALLEST * (LARGEST / SMALLEST) ** rng.random(mother.shape), rng
-            )
+            yield mutate(self.space, children, chosen, SMALLEST * (LARGEST / SMALLEST) ** rng.random(mother.shape), rng)
 
 
 def fittest_first(merits: Array) -> list[int]:

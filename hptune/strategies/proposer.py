@@ -28,9 +28,7 @@ class Proposer:
         self._tried.add(identity(params))
         if self._starts:
             self._starts = [
-                start
-                for start in self._starts
-                if identity(start) != identity({n: params.get(n, "") for n in start})
+                start for start in self._starts if identity(start) != identity({n: params.get(n, "") for n in start})
             ]
 
     def propose(self) -> Params | None:

@@ -70,9 +70,7 @@ def test_thirty_parameters_fit_eighty_columns(project):
 
 def on_a_terminal(project, **env):
     ours, theirs = pty.openpty()
-    env = (
-        {name: value for name, value in os.environ.items() if name != "NO_COLOR"} | {"TERM": "xterm-256color"} | env
-    )
+    env = {name: value for name, value in os.environ.items() if name != "NO_COLOR"} | {"TERM": "xterm-256color"} | env
     command, output = [HPTUNE, "run", "--restart"], b""
     with subprocess.Popen(command, cwd=project.folder, stdout=theirs, stderr=theirs, env=env):
         os.close(theirs)
@@ -163,9 +161,7 @@ def test_the_schema_accepts_the_shipped_experiments_and_refuses_mistakes(project
 
 def test_compare_evaluates_a_point_once_and_resumes(project):
     code = "def f(a, b):\n    print(a, b, file=open('calls', 'a'))\n    return -((a - 3) ** 2) - b"
-    project.experiment(
-        code, space={"a": list(range(8)), "b": list(range(8))}, maximize="score", budget=20, workers=2
-    )
+    project.experiment(code, space={"a": list(range(8)), "b": list(range(8))}, maximize="score", budget=20, workers=2)
     arguments = [
         "compare",
         "experiment.yaml",
@@ -177,9 +173,7 @@ def test_compare_evaluates_a_point_once_and_resumes(project):
     done = project.cli(*arguments)
     assert done.stderr.startswith("12 runs of 20 trials cost 64 evaluations at most")
     medians = {line.split()[0]: line.split()[1:] for line in done.stdout.splitlines()[4:7]}
-    assert (
-        medians["grid:order=lexicographic"] == ["-9.0", "-9.0", "-4.0", "-1.0"] and float(medians["bayes"][-1]) == 0
-    )
+    assert medians["grid:order=lexicographic"] == ["-9.0", "-9.0", "-4.0", "-1.0"] and float(medians["bayes"][-1]) == 0
     calls = project.lines("calls")
     assert len(calls) == len(set(calls)) and (project / "results.compare.html").exists()
     assert project.cli(*arguments).stdout == done.stdout and project.lines("calls") == calls

@@ -78,9 +78,7 @@ def test_other_metrics_join_their_own_step():
     assert steps == [{"lr": 1, "loss": 5, "acc": 10}, {"lr": 2, "loss": 4, "acc": 20, "size": 7}]
 
 
-@pytest.mark.parametrize(
-    "output", ["loss=0,93", "loss=1,000", "train loss: 1 val loss: 2", "7\ndone", "best_loss=1"]
-)
+@pytest.mark.parametrize("output", ["loss=0,93", "loss=1,000", "train loss: 1 val loss: 2", "7\ndone", "best_loss=1"])
 def test_unclear_output_is_never_guessed_at(output):
     with pytest.raises(TrialError):
         parse(output)

@@ -31,9 +31,7 @@ def test_where_only_a_number_can_stand_any_spelling_serves(tmp_path):
 
 
 def test_anchors_and_merges(tmp_path):
-    space = load(
-        tmp_path, HEAD + "space:\n  a: &r {type: int, low: 1, high: 4}\n  b: *r\n  c: {high: 9, <<: *r}"
-    ).space
+    space = load(tmp_path, HEAD + "space:\n  a: &r {type: int, low: 1, high: 4}\n  b: *r\n  c: {high: 9, <<: *r}").space
     assert [(each.low, each.high) for each in space.values()] == [(1, 4), (1, 4), (1, 9)]
 
 

@@ -12,9 +12,7 @@ HOSTILE = "</script><img src=x onerror=console.error(1)><b>"
 
 @pytest.fixture(scope="module")
 def browser():
-    if not (
-        program := next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-    ):
+    if not (program := next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)):
         pytest.skip("needs Chromium on PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program)
@@ -75,7 +73,4 @@ def test_a_live_run_with_no_trial_yet(project, open_report):
     project.start()
     wait_until((project / "began").exists)
     page = open_report()
-    assert (
-        "running" in page.locator("h1").inner_text()
-        and "No trial has finished" in page.locator("main").inner_text()
-    )
+    assert "running" in page.locator("h1").inner_text() and "No trial has finished" in page.locator("main").inner_text()

@@ -25,9 +25,7 @@ def test_the_format(project):
 def test_a_stored_format_1_log_opens_and_resumes(project):
     shutil.copytree(Path(__file__).with_name("format-1"), project.folder, dirs_exist_ok=True)
     stored, results = project.trials, hptune.load(project / "results.json")
-    assert (
-        set(results.statuses) == {"ok", "failed", "timeout", "stopped"} and len(results.trials) == len(stored) == 20
-    )
+    assert set(results.statuses) == {"ok", "failed", "timeout", "stopped"} and len(results.trials) == len(stored) == 20
     winner = max(
         (trial for trial in stored if trial["status"] == "ok" and "unranked" not in trial), key=lambda t: t["value"]
     )
@@ -42,9 +40,7 @@ def test_a_tie_goes_to_the_lower_number(project):
     assert project.best()["number"] == 0
 
 
-@pytest.mark.parametrize(
-    "text", ["", "[1, 2]", '{"accuracy": 0.9}', '{"format": 2}', "\udcff\udcfe", "cut", "metric"]
-)
+@pytest.mark.parametrize("text", ["", "[1, 2]", '{"accuracy": 0.9}', '{"format": 2}', "\udcff\udcfe", "cut", "metric"])
 def test_a_damaged_or_foreign_log_is_left_untouched(project, text):
     project.tune(CODE)
     whole = (project / "results.json").read_text()
@@ -95,6 +91,4 @@ def test_the_front_agrees_with_brute_force(metrics):
         rows = [[rng.randint(0, 5) for _ in metrics] for _ in range(25)]
         trials = [Trial(n, "ok", {}, None, dict(zip(metrics, row, strict=True)), 0) for n, row in enumerate(rows)]
         beaten = {n for n, row in enumerate(rows) for by in rows if by != row and all(map(int.__le__, by, row))}
-        assert {trial.number for trial in rank(trials, Goal.of(metrics, [], "last"), 1)[1]} == set(
-            range(25)
-        ) - beaten
+        assert {trial.number for trial in rank(trials, Goal.of(metrics, [], "last"), 1)[1]} == set(range(25)) - beaten

@@ -4,9 +4,7 @@ FALLS = "def f(x, trial): return max(10 - trial.number, 7)"
 
 
 def test_a_finite_space_ends_the_run_early(project):
-    trials = project.tune(
-        "def f(a, b): return a", space={"a": [1, 2, 3], "b": list("wxyz")}, strategy=None, budget=50
-    )
+    trials = project.tune("def f(a, b): return a", space={"a": [1, 2, 3], "b": list("wxyz")}, strategy=None, budget=50)
     assert len({str(trial["params"]) for trial in trials}) == len(trials) == 12
     assert "exhausted" in project.last.stderr
 

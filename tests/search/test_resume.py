@@ -94,9 +94,7 @@ def test_a_changed_space_keeps_earlier_trials(project):
 
 @pytest.mark.parametrize("strategy", ["bayes", "genetic", "coordinate"])
 def test_earlier_trials_inform_another_strategy(project, strategy):
-    project.tune(
-        "def f(x, y, z=0): return (x - 0.8) ** 2 + (y - 0.8) ** 2", space={"x": UNIT, "y": UNIT}, budget=60
-    )
+    project.tune("def f(x, y, z=0): return (x - 0.8) ** 2 + (y - 0.8) ** 2", space={"x": UNIT, "y": UNIT}, budget=60)
     trials = project.tune(space={"x": UNIT, "y": UNIT, "z": [0, 1]}, strategy=strategy, budget=64)
     assert min(trial["value"] for trial in trials[60:]) < 0.05
 

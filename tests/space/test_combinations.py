@@ -84,9 +84,7 @@ def test_a_log_gives_the_time_that_the_grid_would_take(project):
 def test_a_grid_of_a_thousand_million_million_starts(project, order):
     space = {f"p{i}": list(range(10)) for i in range(15)}
     strategy = {"name": "grid", "order": order}
-    trials = project.tune(
-        "def f(params): return 1", space=space, strategy=strategy, budget=30, constraints="p0 > 4"
-    )
+    trials = project.tune("def f(params): return 1", space=space, strategy=strategy, budget=30, constraints="p0 > 4")
     assert (len({trial["params"]["p1"] for trial in trials}) > 5) == (order == "shuffled")
     assert all(trial["params"]["p0"] > 4 for trial in trials)
 

@@ -82,9 +82,7 @@ DISCRETE = [
 def test_discrete_values_follow_their_formula(spec, shares):
     counts = Counter(map(repr, draws(**spec)))
     assert set(counts) == set(map(repr, shares)) == set(map(repr, listed(**spec)))
-    assert (
-        stats.chisquare([counts[repr(value)] for value in shares], [N * p for p in shares.values()]).pvalue > 0.001
-    )
+    assert stats.chisquare([counts[repr(value)] for value in shares], [N * p for p in shares.values()]).pvalue > 0.001
 
 
 @pytest.mark.parametrize("spec", [spec for spec, _ in CONTINUOUS + DISCRETE])

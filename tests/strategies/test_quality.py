@@ -17,9 +17,7 @@ def bowl(params):
 
 
 def median_best(trials, **keys):
-    return np.median(
-        [min(t.value for t in simulate(bowl, trials, space=CUBE, seed=seed, **keys)) for seed in range(5)]
-    )
+    return np.median([min(t.value for t in simulate(bowl, trials, space=CUBE, seed=seed, **keys)) for seed in range(5)])
 
 
 @pytest.mark.parametrize("workers", [1, 4])

@@ -36,7 +36,7 @@ class Acquisition:
         limits: list[Process],
         counted: Array,
         rng: np.random.Generator,
-        mood: tuple[float, float],
+        mood: tuple[float, float],,
     ) -> None:
         """A limit holds where its model is below zero. `counted` marks the modelled points that keep them all."""
         self._losses, self._limits = losses, limits

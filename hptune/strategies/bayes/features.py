@@ -52,9 +52,7 @@ class Features:
         terms = [-1] * len(self._numbers) + [-2] * len(self._numbers) + self._hot_level.tolist()
         labels = [(kinds[owner], term) for owner, term in zip(self.basis_owners, terms, strict=True)]
         shared = {label: n for n, label in enumerate(label for label, uses in Counter(labels).items() if uses > 1)}
-        self.twins = (
-            np.array([shared.get(label, -1) for label in labels])[:, None] == np.arange(len(shared))
-        ) * 1.0
+        self.twins = (np.array([shared.get(label, -1) for label in labels])[:, None] == np.arange(len(shared))) * 1.0
 
     def active(self, points: Array) -> float:
         """How many parameters a point usually has to vary."""

@@ -35,9 +35,7 @@ class Bayes(Strategy):
     def propose(self, history: History) -> Candidates:
         count = len(history)
         if len(history.finished) < 2:
-            opening = 0.5 + (latin_hypercube(self.rng(1), 2, len(self.space)) - 0.5) * (
-                1 + 0.2 * self.space.ordered
-            )
+            opening = 0.5 + (latin_hypercube(self.rng(1), 2, len(self.space)) - 0.5) * (1 + 0.2 * self.space.ordered)
             opening[0, self.space.ordered] = 0.5  # the centre, and then one point that leans outwards
             yield opening
             return
@@ -77,9 +75,7 @@ class Bayes(Strategy):
             self._fitted = count, _fit(gather(history, rows, self._features, False, self.rng(3, count)))
         return self._fitted[1]
 
-    def _search(
-        self, acquisition: Acquisition, evidence: Evidence, tried: Array, rng: np.random.Generator
-    ) -> Array:
+    def _search(self, acquisition: Acquisition, evidence: Evidence, tried: Array, rng: np.random.Generator) -> Array:
         """Untried points, best first: random ones and mutations, then mutations of the best of those."""
         space, frame, parents = self.space, evidence.frame, evidence.leaders
         active, seen = self._features.active(parents), set(self._keys(tried))
