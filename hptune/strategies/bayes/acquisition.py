@@ -36,7 +36,7 @@ class Acquisition:
         limits: list[Process],
         counted: Array,
         rng: np.random.Generator,
-        mood: tuple[float, float],,
+        mood: tuple[float, float],
     ) -> None:
         """A limit holds where its model is below zero. `counted` marks the modelled points that keep them all."""
         self._losses, self._limits = losses, limits
@@ -53,9 +53,7 @@ class Acquisition:
 
     def _lower(self, reached: Array) -> None:
         covers = (reached[:, None, 1:] <= self._slices).all(axis=2)
-        self._heights = np.minimum(
-            self._heights, np.where(covers, reached[:, :1], np.inf).min(axis=0, initial=np.inf)
-        )
+        self._heights = np.minimum(self._heights, np.where(covers, reached[:, :1], np.inf).min(axis=0, initial=np.inf))
 
     def _predict(self, encoded: Encoded) -> Array:
         """Means and variances, each models by candidates."""
