@@ -19,7 +19,7 @@ class Waiter:
         poll = select.poll()
         for pipe in pipes:
             poll.register(pipe, select.POLLIN)
-        events, until = [], time.monotonic() + SPIN_SECONDS * (self._credit >= 0)
+        events, until = list[tuple[int, int]](), time.monotonic() + SPIN_SECONDS * (self._credit >= 0)
         while not events and time.monotonic() < until:
             events = poll.poll(0)
         if self._credit < 0 or events:
