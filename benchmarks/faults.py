@@ -30,12 +30,12 @@ def essence(trials):
 
 def torment(project, rng, tally):
     """Kill and resume one run until it ends by itself."""
-    kept, calls_when_kept = {}, {}
+    kept, calls_when_kept, stalls = {}, {}, 0
     while True:
         calls, run = len(project.lines("calls")), project.start()
         if rng.random() < 0.8:  # most kills land among the trials, and the rest during start-up
             wait_until(lambda run=run, calls=calls: run.poll() is not None or len(project.lines("calls")) > calls)
-        time.sleep(rng.uniform(0, 0.4))
+        time.sleep(rng.uniform(0, 0.25) * (1 + stalls))  # longer where a slow machine gets nowhere
         run.kill()
         status = run.wait()
         assert status in (0, -9), (project / "out.txt").read_text()
@@ -44,6 +44,7 @@ def torment(project, rng, tally):
             assert project.log["format"] == 1
             now = {trial.number: trial for trial in hptune.load(project / "results.json").trials}
             assert all(now.get(number) == trial for number, trial in kept.items()), "a finished trial was lost"
+            stalls = stalls + 1 if len(now) == len(kept) else 0
             ran, kept = Counter(map(int, project.lines("calls"))), now
             assert len(ran.keys() - now.keys()) <= project.log["experiment"]["workers"], "a finished trial is missing"
             assert all(calls_when_kept.setdefault(n, ran[n]) == ran[n] for n in now), "a finished trial ran again"

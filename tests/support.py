@@ -2,11 +2,13 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import textwrap
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -80,7 +82,9 @@ class Project:
     def start(self, *arguments):
         with (self / "out.txt").open("w") as out:
             command = [HPTUNE, "run", "experiment.yaml", *arguments]
-            self.started.append(subprocess.Popen(command, cwd=self.folder, stdout=out, stderr=out))
+            heed_hangups = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)  # also when the tests run under nohup
+            run = subprocess.Popen(command, cwd=self.folder, stdout=out, stderr=out, preexec_fn=heed_hangups)
+        self.started.append(run)
         return self.started[-1]
 
     @property

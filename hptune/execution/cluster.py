@@ -48,7 +48,7 @@ class ClusterExecutor:
         self._waiting = False
 
     def prepare(self) -> None:
-        chatter = logging.getLogger("distributed")  # it logs tracebacks for what `_talking` reports in a line
+        chatter = logging.getLogger("distributed.client")  # it logs tracebacks for what `_talking` reports
         self._cleanup.callback(chatter.setLevel, chatter.level)
         chatter.setLevel(logging.CRITICAL)
         used = own_code(self.job)

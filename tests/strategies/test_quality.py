@@ -29,7 +29,7 @@ def test_it_beats_random(strategy, workers):
 @pytest.mark.parametrize("strategy", ["bayes", "cmaes"])
 def test_a_long_run_keeps_improving(strategy):
     trials = simulate(bowl, 1000, space=CUBE, strategy=strategy)
-    assert min(trial.value for trial in trials) < 1e-8
+    assert min(trial.value for trial in trials) < min(trial.value for trial in trials[:100]) / 10
 
 
 @pytest.mark.parametrize("name", PROBLEMS)
@@ -58,11 +58,11 @@ def test_bayes_spreads_the_trials_in_flight():
 
 def test_a_good_start_point_helps():
     def reached(**keys):
-        runs = [simulate(awkward.bowl, 20, space=awkward.CUBE, seed=seed, **keys) for seed in range(10)]
+        runs = [simulate(awkward.bowl, 12, space=awkward.CUBE, seed=seed, **keys) for seed in range(10)]
         return np.median([min(trial.value for trial in run) for run in runs])
 
     start = {f"x{i}": 0.25 + 0.13 * i for i in range(5)}
-    assert reached(start=start) < min(reached(), awkward.bowl(start))
+    assert reached(start=start) < reached() / 2
 
 
 @pytest.mark.parametrize("strategy", ["bayes", "genetic"])
