@@ -59,12 +59,13 @@ def draw(everyone, path):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--gp-seeds", type=int, default=1, help="for Optuna's GP, which is slow")
+    parser.add_argument("--gp-seeds", type=int, default=1, help="for Optuna's GP, which is slow; 0 leaves it out")
     parser.add_argument("--strategy", default="bayes")
     parser.add_argument("--workers", type=int, default=1)
     options = parser.parse_args()
     OUT.mkdir(exist_ok=True)
-    peers = {peer: curves(peer, options.gp_seeds if peer == "optuna-gp" else options.seeds) for peer in PEERS}
+    seeds = dict.fromkeys(PEERS, options.seeds) | {"optuna-gp": options.gp_seeds}
+    peers = {peer: curves(peer, count) for peer, count in seeds.items() if count}
     ours = curves("hptune", options.seeds, {"strategy": options.strategy, "workers": options.workers})
     print_speedups(ours, peers)
     draw({"hptune": ours} | peers, OUT / "curves.png")

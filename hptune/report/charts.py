@@ -141,7 +141,7 @@ def importance(found: Study, metric: str) -> Iterator[Chart]:
 def curves(results: Results) -> Iterator[Chart]:
     groups = {
         "stopped early": ([trial for trial in results.trials if trial.status == "stopped"], PALE, 1),
-        "finished": ([trial for trial in results.trials if trial.status == "ok"], "rgba(37,99,201,0.45)", 1.2),
+        "finished": ([trial for trial in results.trials if trial.status == "ok"], "rgba(37,99,201,0.75)", 1.2),
         "best": (results.ranked[:1], GOLD, 3),
     }
     if not any((trial.steps or 0) > 1 for trial in results.trials):
