@@ -1,4 +1,4 @@
-const axis = { gridcolor: "#edf0f4", zeroline: false, automargin: true, exponentformat: "e", separatethousands: true, title: { standoff: 8 } };
+const axis = { gridcolor: "#edf0f4", zeroline: false, automargin: true, exponentformat: "e", minexponent: 7, separatethousands: true, title: { standoff: 8 } };
 const template = {
   layout: {
     font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: "#475467" },
