@@ -1,7 +1,6 @@
 """What `grid-size` and `check` say about an experiment before it runs."""
 
 import json
-import shlex
 from contextlib import redirect_stdout, suppress
 from decimal import Decimal
 from sys import stderr
@@ -50,12 +49,10 @@ def _seconds_a_trial(experiment: Experiment) -> float | None:
 
 
 def print_check(experiment: Experiment) -> None:
-    from hptune.execution.command import arguments
+    from hptune.execution.command import command_line
     from hptune.execution.importing import import_callable, is_address
-    from hptune.execution.template import Template
     from hptune.execution.worker import load_objective
     from hptune.results.files import Files
-    from hptune.results.trial import trial_seed
     from hptune.search.planner import Planner
     from hptune.search.session import make_job
 
@@ -73,6 +70,5 @@ def print_check(experiment: Experiment) -> None:
     for trial in filter(None, map(planner.propose, range(POINTS_SHOWN))):
         out("  " + ", ".join(f"{name}={spell(value)}" for name, value in trial.params.items()))
         if experiment.command:
-            seed, folder = trial_seed(experiment.seed, trial), files.trials / str(trial.number)
-            words = arguments(Template(experiment.command), trial.params | experiment.args, trial.number, seed, folder)
-            out(f"    $ {shlex.join(words)}")
+            folder = files.trials / str(trial.number)
+            out(f"    $ {command_line(experiment.command, experiment.args, experiment.seed, trial, folder)}")

@@ -1,15 +1,14 @@
 """What `run`, `best` and `show` print about a log."""
 
 import os
-import shlex
 import textwrap
 from pathlib import Path
 
 from hptune.cli.terminal import console, out
 from hptune.errors import InputError
-from hptune.results.files import OUTPUT
+from hptune.results.files import OUTPUT, tail
 from hptune.results.results import Results
-from hptune.results.trial import Running, Trial, trial_seed
+from hptune.results.trial import Running, Trial
 from hptune.values import Params, brief, count, duration, spell
 
 TOP = 10
@@ -76,12 +75,10 @@ def print_trial(results: Results, trial: Trial | Running) -> None:
     folder = results.files.trials / str(trial.number)
     out(f"Folder: {shown(folder)}" + ("" if folder.is_dir() else " (not used)"))
     if results.settings.command:
-        from hptune.execution.command import arguments
-        from hptune.execution.template import Template
+        from hptune.execution.command import command_line
 
-        settings, seed = results.settings, trial_seed(results.settings.seed, trial)
-        words = arguments(Template(results.settings.command), trial.params | settings.args, trial.number, seed, folder)
-        out(f"Command: {shlex.join(words)}")
+        settings = results.settings
+        out(f"Command: {command_line(results.settings.command, settings.args, settings.seed, trial, folder)}")
 
 
 def _print_values(values: Params) -> None:
@@ -120,8 +117,8 @@ def print_details(results: Results, number: int) -> None:
         out(f"\n{failure_text(trial)}")
     for path in filter(Path.is_file, outputs):
         with path.open("rb") as file:
-            cut = file.seek(max(0, file.seek(0, os.SEEK_END) - TAIL_BYTES))
-            lines = file.read(TAIL_BYTES).decode(errors="replace").split("\n")
+            lines = tail(file, TAIL_BYTES).decode(errors="replace").split("\n")
+            cut = file.tell() > TAIL_BYTES
         out(f"\n{'The end of the output' if cut else 'Output'} ({shown(path)}):")
         out("\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines).rstrip())
 

@@ -3,6 +3,7 @@
 import json
 import os
 import selectors
+import shlex
 import shutil
 import subprocess
 import sys
@@ -18,12 +19,13 @@ from hptune.execution.parsing import Lines, Parser
 from hptune.execution.sources import digest, scripts
 from hptune.execution.template import Template
 from hptune.execution.trials import Stream, TrialError, TrialInfo, bare_name
+from hptune.results.trial import Running, Trial, trial_seed
 from hptune.values import Params
 
 PARAMS_FILE = "params.json"
 
 
-def arguments(template: Template, values: Params, number: int, seed: int, folder: Path) -> list[str]:
+def _arguments(template: Template, values: Params, number: int, seed: int, folder: Path) -> list[str]:
     built_in = {
         "params_file": folder / PARAMS_FILE,
         "trial.dir": folder,
@@ -31,6 +33,11 @@ def arguments(template: Template, values: Params, number: int, seed: int, folder
         "trial.number": number,
     }
     return template.arguments(values, lambda name: str(built_in.get(name, "")))
+
+
+def command_line(command: str | list[Any], args: Params, seed: int, trial: Running | Trial, folder: Path) -> str:
+    """What to type in a shell to run `trial`. `seed` is the experiment's."""
+    return shlex.join(_arguments(Template(command), trial.params | args, trial.number, trial_seed(seed, trial), folder))
 
 
 class Command:
@@ -59,7 +66,7 @@ class Command:
         folder = trial.dir if "trial.dir" in used or "params_file" in used else Path()
         if "params_file" in used:
             (folder / PARAMS_FILE).write_text(json.dumps(values))
-        words = arguments(self._template, values, trial.number, trial.seed, folder)
+        words = _arguments(self._template, values, trial.number, trial.seed, folder)
         parser, complaints = Parser(bare_name(self.job), self.job.needs), deque[str](maxlen=20)
         environment = os.environ | {"PYTHONUNBUFFERED": "1"}
         try:

@@ -16,7 +16,7 @@ from hptune.errors import InputError, RunError
 from hptune.execution.keeper import GRACE_SECONDS, cause_of_death
 from hptune.execution.messages import Died, Job, Outcome, Ready, Refused, Reply, Step, Task
 from hptune.execution.pipes import Waiter
-from hptune.results.files import OUTPUT
+from hptune.results.files import OUTPUT, tail
 from hptune.values import duration
 
 THREAD_VARIABLES = [
@@ -159,8 +159,7 @@ class WorkerProcess:
         return outcome
 
     def _last_output(self) -> str:
-        self._spool.seek(max(0, self._spool.seek(0, os.SEEK_END) - 2000))
-        return self._spool.read().decode(errors="replace")
+        return tail(self._spool, 2000).decode(errors="replace")
 
     def _keep_output(self, number: int) -> None:
         """Copy and truncate, since the objective's own processes may go on writing to the open file."""

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from hptune.execution.messages import Job, Outcome, Task
 from hptune.execution.process import WorkerProcess, shared_threads
 from hptune.execution.sources import digest
-from hptune.results.files import OUTPUT
+from hptune.results.files import OUTPUT, tail
 
 OUTPUT_BYTES = 1_000_000  # of a trial's output come back, where the worker cannot reach the trial's folder
 
@@ -83,9 +83,8 @@ class Station(WorkerPlugin):
         if self._shared or not path.exists():
             return b""
         with path.open("rb") as file:
-            file.seek(max(0, path.stat().st_size - OUTPUT_BYTES))
             path.unlink()
-            return file.read()
+            return tail(file, OUTPUT_BYTES)
 
 
 def run_task(name: str, task: Task | None) -> tuple[Outcome | None, bytes]:

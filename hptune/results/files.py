@@ -107,6 +107,12 @@ def replacing(path: Path, scratch: Path | None = None) -> Iterator[BinaryIO]:
     os.close(folder)
 
 
+def tail(file: BinaryIO, size: int) -> bytes:
+    """The last `size` bytes, also of a file that is still growing."""
+    file.seek(max(0, file.seek(0, os.SEEK_END) - size))
+    return file.read(size)
+
+
 def starts_with(path: Path, mark: bytes) -> bool:
     with suppress(OSError), path.open("rb") as file:
         return file.read(len(mark)) == mark
