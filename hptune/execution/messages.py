@@ -38,7 +38,7 @@ class Limits(Struct, gc=False):
         step, loss = len(losses), losses[-1]
         if loss <= self.by_step.get(step, loss):
             return False
-        window = min(step - 1, max(1, step // 3))
+        window = min(step - 1, max(1, step // 5))
         gain = (losses[-1 - window] - loss) / max(window, 1)
         return loss - self.pace * max(gain, 0) * (self.steps - step) > self.best
 

@@ -91,7 +91,9 @@ class Planner:
         curve = self._stopper.observe(trial) if self._stopper and trials and not trial.failed else None
         self.spending.observe(trial, improved)
         if (key := self._keys.pop(trial.number, None)) is not None and trials:
-            self._history.finish(self._rows.pop(key), self._results(trials), curve, trial.status == "stopped")
+            self._history.finish(row := self._rows.pop(key), self._results(trials), curve, trial.status == "stopped")
+            if self._repeats.noise:
+                self._history.noise[row] = self._repeats.noise
 
     def _results(self, trials: list[Trial]) -> list[float]:
         """A row's mean losses, and by how much its worst trial breaks each requirement. Nothing for a failure."""

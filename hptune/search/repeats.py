@@ -21,6 +21,7 @@ class Once:
     def __init__(self, goal: Goal) -> None:
         self.goal = goal
         self.leaders: list[Trial] = []  # the best so far, or the Pareto front
+        self.noise = 0.0  # the standard deviation of one trial, where the strategy sees single trials and it is known
 
     def begin(self, trial: Running | Trial, repeatable: Callable[[Params], bool]) -> object | None:
         """The key of the history row that this trial informs, if it informs one."""
@@ -106,8 +107,8 @@ class Auto(Once):
         point.add(trial)
         if point.ranks and len(point.deciding) == 1:
             heapq.heappush(self._singles, (point.losses[0], trial.number, key))
-        before, sigma = [leader.number for leader in self.leaders], noise(self._repeated.values())
-        best = sorted(self._contenders().values(), key=lambda point: auto_order(point, sigma))[:1]
+        before, self.noise = [leader.number for leader in self.leaders], noise(self._repeated.values())
+        best = sorted(self._contenders().values(), key=lambda point: auto_order(point, self.noise))[:1]
         self.leaders = [point.summary() for point in best]
         return [] if trial.held_out else [trial], before != [leader.number for leader in self.leaders]
 
@@ -121,7 +122,7 @@ class Auto(Once):
         if not exhausted and (number < OPENING or not TURNS[number % len(TURNS)]):
             return None
         points = {key: point for key, point in self._contenders().items() if key in self._repeatable}
-        sigma = noise(self._repeated.values())
+        sigma = self.noise
         if not points or (not sigma and sum(len(point.deciding) - 1 for point in points.values()) >= 3):
             return None  # repeats have shown that there is no noise
 

@@ -22,6 +22,7 @@ class History:
         # With early stopping, the losses at its checkpoints by row: of whole trials, and of stopped ones.
         self.curves: dict[int, Array] = {}
         self.stopped: dict[int, Array] = {}
+        self.noise: dict[int, float] = {}  # a trial's standard deviation, as repeats had shown it when a row finished
         self._rows: dict[bytes, int] = {}
         self._metrics, self._encoded = metrics, 0
         self._points = np.empty((0, len(space)))

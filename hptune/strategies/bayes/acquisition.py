@@ -6,10 +6,12 @@ import numpy as np
 
 from hptune.space.dimensions import Array
 from hptune.strategies.base import latin_hypercube
+from hptune.strategies.bayes.constants import Mood
 from hptune.strategies.bayes.features import Encoded
 from hptune.strategies.bayes.model import Process
 
 SLICES = 24  # for each metric beyond the first
+TOUCHING = 0.03  # length scales, below which all distances to a trial are alike
 
 # numpy has no error function, and importing SciPy's takes longer than a short search does.
 _LOW, _HIGH, _STEP = -30.0, 10.0, 0.02
@@ -36,12 +38,11 @@ class Acquisition:
         limits: list[Process],
         counted: Array,
         rng: np.random.Generator,
-        mood: tuple[float, float],
+        mood: Mood,
     ) -> None:
         """A limit holds where its model is below zero. `counted` marks the modelled points that keep them all."""
-        self._losses, self._limits = losses, limits
-        self._explore, self._margin = mood
-        self._noise = np.array([[model.kernel.noise] for model in losses + limits])
+        self._losses, self._limits, self._mood = losses, limits, mood
+        self._noise = np.array([[mood.luck * m.kernel.noise] for m in losses] + [[m.kernel.noise] for m in limits])
         fitted = np.column_stack([model.fitted for model in losses])
         reference = fitted.max(axis=0)
         low = fitted.min(axis=0)[1:] - 0.3
@@ -55,38 +56,44 @@ class Acquisition:
         covers = (reached[:, None, 1:] <= self._slices).all(axis=2)
         self._heights = np.minimum(self._heights, np.where(covers, reached[:, :1], np.inf).min(axis=0, initial=np.inf))
 
-    def _predict(self, encoded: Encoded) -> Array:
-        """Means and variances, each models by candidates."""
-        return np.stack([model.predict(encoded) for model in self._losses + self._limits], axis=1)
+    def _predict(self, encoded: Encoded) -> tuple[Array, Array, Array]:
+        """Means and variances, each models by candidates; and a bonus for lying near the best but on no trial."""
+        predictions = [model.predict(encoded) for model in self._losses + self._limits]
+        means, variances, to_best, to_nearest = np.stack(predictions, axis=1)
+        return (
+            means,
+            variances,
+            self._mood.apart * np.log(np.hypot(to_nearest[0], TOUCHING)) - self._mood.near * to_best[0],
+        )
 
     def __call__(self, encoded: Encoded) -> Array:
         return self._score(*self._predict(encoded))
 
-    def _score(self, means: Array, variances: Array) -> Array:
+    def _score(self, means: Array, variances: Array, bonus: Array) -> Array:
         """In the logarithm."""
         metrics = len(self._losses)
         sds = np.sqrt(np.maximum(variances, 1e-12) + self._noise)
-        sds[:metrics] *= self._explore
+        sds[:metrics] *= self._mood.explore
         chance: Array = (
             _look_up(_LOG_CDF, -means[metrics:] / sds[metrics:]).sum(axis=0) if self._limits else np.zeros(1)
         )
         if not self._any and self._limits:
             return chance
-        z = (self._heights[:, None] - self._margin - means[0]) / sds[0]
+        z = (self._heights[:, None] - self._mood.margin - means[0]) / sds[0]
         gains = np.log(sds[0] * np.maximum(z / _HIGH, 1)) + _look_up(_LOG_GAIN, z)
         for edges, mean, sd in zip(self._slices.T, means[1:], sds[1:], strict=False):
             gains += _look_up(_LOG_CDF, (edges[:, None] - mean) / sd)
         top = gains.max(axis=0)
-        return chance + (top if metrics == 1 else top + np.log(np.exp(gains - top).sum(axis=0)))
+        return chance + bonus + (top if metrics == 1 else top + np.log(np.exp(gains - top).sum(axis=0)))
 
     def batch(self, encoded: Encoded, size: int) -> list[int]:
         """Pick candidates one by one, each time as if the last had run and met its prediction."""
-        means, variances = self._predict(encoded)
+        means, variances, bonus = self._predict(encoded)
         covariances = [model.covariance(encoded) for model in self._losses]
         factors = np.zeros((len(covariances), size, means.shape[1]))
         picks: list[int] = []
         for turn in range(min(size, means.shape[1])):
-            scores = self._score(means, variances)
+            scores = self._score(means, variances, bonus)
             scores[picks] = -np.inf
             picks.append(pick := int(scores.argmax()))
             for covariance, factor, variance in zip(covariances, factors, variances, strict=False):

@@ -4,38 +4,61 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
+class Mood:
+    """How candidates are scored."""
+
+    explore: float  # a factor on the standard deviation
+    margin: float = 0.0  # that an improvement must clear
+    near: float = 0.0  # the penalty for each length scale away from the best trial
+    apart: float = 0.0  # the reward for the logarithm of the distance to the nearest trial
+    luck: float = 1.0  # the share of the noise that counts as a chance to improve
+
+
+@dataclass(frozen=True)
 class Constants:
+    # Opening
+    spread: float = 1.75  # how far the second point is pushed outwards
+    branches_until: int = 16  # the trial up to which every branch of a conditional space is given its turns
+
     # Warping
-    keep: float = 0.6  # the share of the losses that keep their spacing
-    tail: float = 1.5  # how far the rest are stretched
+    keep: float = 0.4  # the share of the losses that keep their spacing
+    tail: float = 1.25  # how far the rest are stretched
+    logarithm: float = 0.9  # the weight of the log of the gap to the best, beside that map
     failure: float = 0.1  # how far beyond the worst a failure lies, as a share of the range
-    offset: float = 0.3  # the prior mean lies this many standard deviations on the good side
+    offset: float = 0.3  # the prior mean lies this many standard deviations on the bad side
 
     # Features
-    bend: float = 0.6  # how far a plain positive range is bent towards its logarithm
-    inactive: float = 0.15  # the distance between a parameter's being active and not
-    square: float = 0.4  # the weight of the additive squares, beside the linear terms
+    bend: float = 0.8  # how far a plain positive range is bent towards its logarithm
+    inactive: float = 0.3  # the distance between a parameter's being active and not
+    square: float = 0.9  # the weight of the additive squares
+    cliff: float = 2.5  # and of the terms that rise towards each bound
+    steepness: float = 3.3  # of those
 
-    # Priors, normal in the logarithm. A length scale's is around sqrt(active parameters / 6).
-    length_sd: float = 0.85
-    category_length: float = 0.2
-    parent_length: float = -0.4
-    variances: tuple[float, ...] = (0.3, -1.0, 0.0, -5.0)  # signal, additive, twin and noise
-    variance_sds: tuple[float, ...] = (0.85, 1.0, 1.4, 2.0)
+    # Priors, normal in the logarithm
+    growth: float = 1.0  # a length scale is around (active parameters / 6) to this power
+    length_sd: float = 0.9
+    category_length: float = 1.4
+    parent_effect: float = 1.1  # raises the additive terms of a parameter that switches others on
+    variances: tuple[float, ...] = (0.45, -1.7, -0.9, -5.3)  # signal, additive, twin and noise
+    variance_sds: tuple[float, ...] = (0.85, 1.3, 2.2, 1.75)
     tie: float = 0.65  # how strongly a short length scale raises its parameter's additive variance
-    steps: int = 7  # of the fit
+    pairs: float = 0.33  # the weight of the products of two additive terms
+    steps: int = 5  # of the fit
+    first_step: float = 0.42  # in prior standard deviations
 
-    # Acquisition, as (a factor on the standard deviation, a margin that an improvement must clear)
-    roaming: tuple[float, float] = (1.1, 0.1)
-    refining: tuple[float, float] = (1.1, 0.0)
-    long_run: tuple[float, float] = (0.25, 0.0)
+    # Acquisition
+    usual: Mood = Mood(0.8, near=0.9, apart=0.6)
+    noisy: Mood = Mood(1.1, margin=0.1, apart=1.0, luck=0)
+    long_run: Mood = Mood(0.25)
+    ambition: float = 0.15  # a further margin, for each factor of e by which the trials fall short of `local_from`
 
     # Candidates
     randoms: int = 200
     mutants: tuple[int, ...] = (300, 200, 200)  # in each round
-    parents: int = 5
-    sigma: float = 0.6  # a mutation's size in the first round; it halves in each
-    moves: float = 3.0  # parameters that a mutation changes
+    parents: int = 3
+    sigma: float = 0.62  # a mutation's size in the first round
+    shrink: float = 0.43  # and its factor from round to round
+    moves: float = 2.6  # parameters that a mutation changes
 
     # Local models and long runs
     local_from: int = 48
@@ -45,9 +68,7 @@ class Constants:
     thinning: float = 0.8  # the chance that a local model sees only the best point of each cell
     cells: tuple[float, float] = (0.015, 0.35)  # the range of those cells' widths
 
-    # Trials that were stopped early
-    whole_curves: int = 30
-    pessimism: float = 0.4  # standard errors added to an estimate
+    whole_curves: int = 30  # from which the ends of stopped trials are estimated
 
 
 C = Constants()

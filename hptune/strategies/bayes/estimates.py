@@ -13,7 +13,7 @@ def final_losses(history: History, rows: Array) -> tuple[Array, Array]:
     if not history.stopped:
         return losses, errors
     whole, stopped = (np.flatnonzero(np.isin(rows, list(curves))) for curves in (history.curves, history.stopped))
-    if len(whole) < 2 or not len(stopped):
+    if not len(whole) or not len(stopped):
         return losses, errors
     whole = whole[np.argsort(losses[whole, 0])[: C.whole_curves]]
     curves = np.array([history.curves[row] for row in rows[whole]])
@@ -34,11 +34,11 @@ def _level_and_gain(curves: Array, checkpoint: int) -> Array:
 def _regress(known: Array, finals: Array, asked: Array) -> tuple[Array, float]:
     """Bayesian regression. Its prior, which rules while curves are few or scattered, is that all gain alike."""
     centre, gains = known.mean(axis=0), finals - known[:, 0]
-    x, y = known - centre, gains - gains.mean()
-    variance = doubt = y.var(ddof=1) + 1e-30
+    x, y, freedom = known - centre, gains - gains.mean(), max(1, len(known) - 1)
+    variance = doubt = y @ y / freedom + 1e-30
     for _ in range(3):
         weights = np.linalg.pinv(x.T @ x + variance * np.eye(2)) @ x.T @ y
-        variance = (np.sum((y - x @ weights) ** 2) + doubt / 2 / len(x)) / (len(x) - 1)
-    estimates = asked[:, 0] + gains.mean() + (asked - centre) @ weights + C.pessimism * np.sqrt(variance)
+        variance = (np.sum((y - x @ weights) ** 2) + doubt / 2 / len(x)) / freedom
+    estimates = asked[:, 0] + gains.mean() + (asked - centre) @ weights
     # It was stopped for lagging, so an estimate that beats the best is wrong.
     return finals.min() + np.abs(estimates - finals.min()), float(np.sqrt(variance))

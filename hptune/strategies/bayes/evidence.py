@@ -21,11 +21,13 @@ class Evidence(NamedTuple):
     limits: dict[int, Data]  # below zero where a trial counts
     counted: Array  # which points of `losses` succeeded and met every requirement
     leaders: Array  # points that are worth varying
+    noise: float  # of a loss, as far as repeats have measured it
 
 
 def gather(history: History, rows: Array, features: Features, local: bool, rng: np.random.Generator) -> Evidence:
     """From finished `rows`: those near the leader if `local`, else the best and a sample of the others."""
     losses, errors = final_losses(history, rows)
+    noise = history.noise.get(rows.max(), 0.0)
     order = _best_first(losses, history.excess[rows], rng)
     if local:
         order = order[_nearby(history.points[rows[order]], features.space.ordered, rng)]
@@ -33,7 +35,7 @@ def gather(history: History, rows: Array, features: Features, local: bool, rng: 
         best, rest = order[: C.cap // 8], order[C.cap // 8 :]
         # Early trials roamed, and late ones crowd together, so the sample leans to the early ones.
         order = np.append(best, rest[np.argsort(rng.random(len(rest)) * (rows[rest] + C.cap))[: C.cap - len(best)]])
-    rows, losses, errors = rows[order], losses[order], errors[order]
+    rows, losses, errors = rows[order], losses[order], errors[order] + noise
     points, excess, failed = history.points[rows], history.excess[rows], np.isnan(losses[:, 0])
     frame = features.around(points) if local else features.whole
 
@@ -45,7 +47,7 @@ def gather(history: History, rows: Array, features: Features, local: bool, rng: 
     for column in losses.T:
         warped = warp_losses(column)
         targets.append(Data(features, frame, points, warped, warp_errors(errors, column, warped) ** 2))
-    return Evidence(frame, targets, limits, ~failed & ~(excess > 0).any(axis=1), points[: C.parents])
+    return Evidence(frame, targets, limits, ~failed & ~(excess > 0).any(axis=1), points[: C.parents], noise)
 
 
 def _nearby(points: Array, ordered: Array, rng: np.random.Generator) -> Array:

@@ -11,6 +11,7 @@ from hptune.strategies.bayes.constants import C
 from hptune.values import identity
 
 MAX_LEVELS = 512  # beyond these, a category's values share columns
+SHAPES = 4  # additive terms for each number
 MAX_RATIO = 50  # of a range's bounds, for `bend`
 
 
@@ -45,17 +46,22 @@ class Features:
         self._hot_level = np.array([level for count in levels for level in range(count)])
         hot = self._categories[self._hot_owner]
         self.owners = np.concatenate([self._numbers, self._optional, hot])
-        self.basis_owners = np.concatenate([self._numbers, self._numbers, hot])
+        self.basis_owners = np.concatenate([np.tile(self._numbers, SHAPES), hot])
 
         # Twins are parameters with the same values, such as one for each layer. They often act alike.
         kinds = [_kind(dimension) for dimension in dimensions]
-        terms = [-1] * len(self._numbers) + [-2] * len(self._numbers) + self._hot_level.tolist()
+        terms = np.arange(-SHAPES, 0).repeat(len(self._numbers)).tolist() + self._hot_level.tolist()
         labels = [(kinds[owner], term) for owner, term in zip(self.basis_owners, terms, strict=True)]
         shared = {label: n for n, label in enumerate(label for label, uses in Counter(labels).items() if uses > 1)}
         self.twins = (np.array([shared.get(label, -1) for label in labels])[:, None] == np.arange(len(shared))) * 1.0
 
+        # How many parameters are active when each one is. Scaled by this, a branch's size earns it no trials.
+        active = ~np.isnan(space.snap(np.random.default_rng(0).random((512, len(space))))) & free
+        counts = active.sum(axis=1).clip(1)
+        self.company: Array = (counts @ active + counts.mean()) / (active.sum(axis=0) + 1)
+
     def active(self, points: Array) -> float:
-        """How many parameters a point usually has to vary."""
+        """How many parameters these points usually have to vary."""
         return max(1.0, float(np.sum(~np.isnan(points) & (self.space.spacing < 1))) / len(points))
 
     def around(self, points: Array) -> Frame:
@@ -73,9 +79,11 @@ class Features:
         x = np.where(present, (units - centre) / frame.width[self._numbers], 0)
         places = (np.floor(points[:, self._categories] * self._sizes) % MAX_LEVELS)[:, self._hot_owner]
         hot = (places == self._hot_level) - ~np.isnan(places) / self._sizes[self._hot_owner]
-        # Legendre polynomials of unit variance.
+        # A slope, a bowl, and a cliff at each bound. Each averages to about zero.
         t = (2 * x).clip(-2, 2)
-        basis = np.hstack([t * 3**0.5, (1.5 * t * t - 0.5) * present * (5**0.5 * C.square), hot])
+        rise = np.exp(C.steepness * t.clip(-1, 1))
+        cliffs = [C.cliff * (np.exp(-C.steepness) * side - 0.5 / C.steepness) * present for side in (rise, 1 / rise)]
+        basis = np.hstack([t * 3**0.5, (1.5 * t * t - 0.5) * present * C.square, *cliffs, hot])
         coordinates = np.hstack([x, C.inactive * ~np.isnan(points[:, self._optional]), hot * 0.5**0.5])
         return Encoded(coordinates, np.hstack([basis, basis @ self.twins]))
 

@@ -1,4 +1,4 @@
-"""A Gaussian process: a Matérn-3/2 kernel with a length scale for each parameter, plus additive terms.
+"""A Gaussian process: a Matérn-3/2 kernel with a length scale for each parameter, plus additive terms and their pairs.
 
 The formulas are those of Rasmussen and Williams, Gaussian Processes for Machine Learning, chapters 2 and 5.
 """
@@ -27,29 +27,30 @@ class Kernel:
     """`theta` holds the length scales and then the variances, as logarithms less their prior means."""
 
     def __init__(self, data: Data, theta: Array | None = None) -> None:
-        self._features, self._active = features, active = data.features, data.features.active(data.points)
-        self._doubt = data.doubt
-        shifts = C.category_length * ~features.space.ordered + C.parent_length * features.parents
-        self._usual = np.sqrt(active / 6) * np.exp(shifts)
-        self.set(np.zeros(len(shifts) + VARIANCES) if theta is None else theta)
+        self._features = features = data.features
+        self._doubt, self._active = data.doubt, features.active(data.points)
+        self._usual = (features.company / 6) ** C.growth * np.exp(C.category_length * ~features.space.ordered)
+        self._effects = np.exp(C.parent_effect * features.parents) / np.sqrt(features.company)
+        self.set(np.zeros(len(features.space) + VARIANCES) if theta is None else theta)
 
     def set(self, theta: Array) -> None:
         features, lengths = self._features, theta[:-VARIANCES]
         self.lengths = self._usual * np.exp(lengths)
         self.signal, additive, twin, self.noise = np.exp(theta[-VARIANCES:] + np.array(C.variances))
         # A parameter with a short length scale matters, so its additive terms get more of the variance too.
-        own = (np.sqrt(additive) * np.exp(-C.tie * lengths))[features.basis_owners]
-        self._weights = np.append(own, np.full(features.twins.shape[1], np.sqrt(twin))) / np.sqrt(self._active)
+        own = (np.sqrt(additive) * self._effects * np.exp(-C.tie * lengths))[features.basis_owners]
+        self._weights = np.append(own, np.full(features.twins.shape[1], np.sqrt(twin / self._active)))
         self._stretch = 3**0.5 / self.lengths[features.owners]
 
     def scale(self, encoded: Encoded) -> Encoded:
         return Encoded(encoded.coordinates * self._stretch, encoded.basis * self._weights)
 
-    def __call__(self, a: Encoded, b: Encoded) -> Array:
-        r = _distances(a.coordinates, b.coordinates)
+    def __call__(self, a: Encoded, b: Encoded, r: Array | None = None) -> Array:
+        """`r`, the distances, is overwritten."""
+        r = _distances(a.coordinates, b.coordinates) if r is None else r
         covariance = r + 1
         covariance *= np.exp(np.subtract(np.log(self.signal), r, out=r), out=r)
-        covariance += a.basis @ b.basis.T
+        covariance += _with_pairs(np.matmul(a.basis, b.basis.T, out=r))
         return covariance
 
     def noisy(self, covariance: Array, rows: int) -> Array:
@@ -63,19 +64,26 @@ class Kernel:
         features, (z, basis) = self._features, self.scale(encoded)
         r = _distances(z, z)
         decay = self.signal * np.exp(-r)
-        matern = (1 + r) * decay
-        inverse = np.linalg.inv(self.noisy(matern + basis @ basis.T, len(y)))
+        matern, additive = (1 + r) * decay, basis @ basis.T
+        inverse = np.linalg.inv(self.noisy(matern + _with_pairs(additive), len(y)))
         alpha = inverse @ y
         w = np.outer(alpha, alpha) - inverse
         pull = w * decay
         by_coordinate = pull.sum(axis=0) @ (z * z) - np.einsum("ij,ij->j", z, pull @ z)
-        by_basis = np.einsum("ij,ij->j", basis, w @ basis)
+        by_basis = np.einsum("ij,ij->j", basis, (w * (1 + 2 * C.pairs * additive)) @ basis)
         by_own, by_twin = by_basis[: len(features.basis_owners)], by_basis[len(features.basis_owners) :]
         lengths = np.bincount(features.owners, by_coordinate, len(self.lengths))
         lengths = lengths - C.tie * np.bincount(features.basis_owners, by_own, len(self.lengths))
         return np.append(
             lengths, np.array([np.vdot(w, matern), by_own.sum(), by_twin.sum(), self.noise * np.trace(w)]) / 2
         )
+
+
+def _with_pairs(additive: Array) -> Array:
+    total = C.pairs * additive
+    total += 1
+    total *= additive
+    return total
 
 
 def _squares(rows: Array) -> Array:
@@ -93,7 +101,7 @@ def fit(data: Data, steps: int | None = None) -> Array:
     """The most probable theta under normal priors, by Rprop, which needs neither a line search nor SciPy."""
     kernel, encoded = Kernel(data), data.features(data.points, data.frame)
     sd = np.append(np.full(len(kernel.lengths), C.length_sd), C.variance_sds)
-    theta, step, previous = np.zeros(len(sd)), 0.3 * sd, np.zeros(len(sd))
+    theta, step, previous = np.zeros(len(sd)), C.first_step * sd, np.zeros(len(sd))
     for _ in range(steps or C.steps):
         direction = np.sign(kernel.gradient(encoded, data.y) - theta / sd**2)
         step *= np.where(direction * previous < 0, 0.5, 1.2)
@@ -117,11 +125,13 @@ class Process:
     def mean(self, encoded: Encoded) -> Array:
         return self.kernel(self.kernel.scale(encoded), self._seen) @ self._alpha
 
-    def predict(self, encoded: Encoded) -> tuple[Array, Array]:
-        """Means and variances."""
+    def predict(self, encoded: Encoded) -> tuple[Array, Array, Array, Array]:
+        """Means, variances, and the distances in length scales to the first point and to the nearest."""
         scaled = self.kernel.scale(encoded)
-        cross = self.kernel(scaled, self._seen)
-        return cross @ self._alpha, self.kernel.signal + _squares(scaled.basis) - _squares(cross @ self._whiten)
+        r = _distances(scaled.coordinates, self._seen.coordinates)
+        first, nearest = r[:, 0].copy(), r.min(axis=1)
+        cross, prior = self.kernel(scaled, self._seen, r), self.kernel.signal + _with_pairs(_squares(scaled.basis))
+        return cross @ self._alpha, prior - _squares(cross @ self._whiten), first, nearest
 
     def covariance(self, encoded: Encoded) -> Array:
         scaled = self.kernel.scale(encoded)

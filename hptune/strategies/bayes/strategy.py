@@ -1,5 +1,7 @@
 """When to fit, when to plan, and the search for the most promising candidates."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from hptune.space.dimensions import Array
@@ -13,6 +15,7 @@ from hptune.strategies.bayes.model import Process, fit
 
 FITS = 8  # for each doubling of the trials
 MAX_BATCH = 256
+PRIORITY = 100  # outweighs the difference between two scores
 
 Thetas = tuple[list[Array], dict[int, Array]]
 
@@ -28,6 +31,11 @@ class Bayes(Strategy):
     def __init__(self, space: Space, seed: int) -> None:
         super().__init__(space, seed)
         self._features = Features(space)
+        self._forks = {
+            column: dimension.size or 0
+            for column, (name, dimension) in enumerate(space.dimensions.items())
+            if self._features.parents[column] and not dimension.ordered and name not in space.conditions
+        }
         self._mix = self.rng(0).random(len(space))
         self._fitted: tuple[int, Thetas] | None = None
         self._planned: tuple[int, Array] | None = None
@@ -35,7 +43,7 @@ class Bayes(Strategy):
     def propose(self, history: History) -> Candidates:
         count = len(history)
         if len(history.finished) < 2:
-            opening = 0.5 + (latin_hypercube(self.rng(1), 2, len(self.space)) - 0.5) * (1 + 0.2 * self.space.ordered)
+            opening = 0.5 + (latin_hypercube(self.rng(1), 2, len(self.space)) - 0.5) * C.spread**self.space.ordered
             opening[0, self.space.ordered] = 0.5  # the centre, and then one point that leans outwards
             yield opening
             return
@@ -50,7 +58,7 @@ class Bayes(Strategy):
     def _plan(self, history: History, start: int, size: int) -> Array:
         """A batch, and some spare points after it. Nothing while all results are alike: then chance does better."""
         rng, pending = self.rng(2, start), history.pending[:start]
-        local = start // size % 4 > 0 if start >= C.cap else start >= C.local_from and start % 2 == 0
+        local = start >= C.local_from and start // size % 4 > 0 and bool(self.space.ordered.any())
         if pending.all():
             return history.points[:0]
         rows = np.flatnonzero(~pending)
@@ -61,7 +69,8 @@ class Bayes(Strategy):
         running = history.points[:start][pending][-C.cap :]
         losses = [Process(data, theta, running) for data, theta in zip(evidence.losses, for_losses, strict=True)]
         limits = [Process(data, for_limits.get(key)) for key, data in evidence.limits.items()]
-        mood = C.long_run if start >= C.cap else C.refining if local else C.roaming
+        mood = C.noisy if evidence.noise else C.long_run if start >= C.cap else C.usual
+        mood = replace(mood, margin=mood.margin + C.ambition * max(0, np.log(C.local_from / start)))
         acquisition = Acquisition(losses, limits, evidence.counted, rng, mood)
         pool = self._search(acquisition, evidence, history.points[:start], rng)
         picks = acquisition.batch(self._features(pool[: 64 + 4 * size], evidence.frame), size) if size > 1 else []
@@ -83,7 +92,7 @@ class Bayes(Strategy):
         for turn, count in enumerate(C.mutants):
             copies = parents[rng.integers(len(parents), size=count)]
             chosen = rng.random(copies.shape) < C.moves * 2.0 ** rng.integers(-1, 2, (len(copies), 1)) / active
-            new = mutate(space, copies, chosen, C.sigma * 0.5**turn * frame.width, rng)
+            new = mutate(space, copies, chosen, C.sigma * C.shrink**turn * frame.width, rng)
             if not turn:
                 new = np.vstack([new, frame.centre + (rng.random((C.randoms, len(space))) - 0.5) * frame.width])
             if frame is not self._features.whole:
@@ -96,10 +105,18 @@ class Bayes(Strategy):
             new = new[list(fresh.values())]
             if space.constraints:
                 new = new[[space.allows(params) for params in space.decode(new)]]
-            pool, scores = np.vstack([pool, new]), np.append(scores, acquisition(self._features(new, frame)))
+            pool = np.vstack([pool, new])
+            scores = np.append(scores, acquisition(self._features(new, frame)) + PRIORITY * self._owed(new, tried))
             order = np.argsort(-scores)
             parents = pool[order[: C.parents]] if len(pool) else parents
         return pool[order]
+
+    def _owed(self, points: Array, tried: Array) -> Array:
+        """The opening turns that each point's branches have yet to get: one each, or two where there are many."""
+        owed = np.zeros(len(points))
+        for column, size in self._forks.items() if len(tried) < C.branches_until else ():
+            owed += np.maximum(min(2, size // 2) - (points[:, [column]] == tried[:, column]).sum(axis=1), 0)
+        return owed
 
     def _keys(self, points: Array) -> list[float]:
         """A number for each point, which is the same for the same point. The proposer makes the exact check."""

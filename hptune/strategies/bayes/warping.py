@@ -7,13 +7,16 @@ import numpy as np
 from hptune.space.dimensions import Array
 from hptune.strategies.bayes.constants import C
 
+FAR = 100  # times the median gap to the best, beyond which the logarithm is flat
+
 _quantile = NormalDist().inv_cdf
 
 
 def warp_losses(losses: Array) -> Array:
-    """Standardised losses in which only the better ones keep their spacing, so that no blow-up can flatten them.
+    """Standardised losses that no blow-up can flatten. A failure, NaN, lies beyond the worst.
 
-    The worse ones become the normal quantiles of their ranks, as in Vizier. A failure, NaN, lies beyond the worst.
+    In one half of the map the worse losses become the normal quantiles of their ranks, as in Vizier. The other half
+    is a logarithm, which spreads the best ones out.
     """
     known = ~np.isnan(losses)
     values, inverse, counts = np.unique(losses[known], return_inverse=True, return_counts=True)
@@ -28,10 +31,14 @@ def warp_losses(losses: Array) -> Array:
         gaps *= np.sqrt((ranks[kept] ** 2 @ counts[kept]) / (gaps**2 @ counts[kept] or 1))
         levels = ranks * C.tail
         levels[kept] = gaps
+        behind = values / 2 - values[0] / 2
+        usual = np.median(behind[inverse]) or behind[kept][-1] or 1
+        logs = np.log1p(np.minimum(behind / FAR, usual) / usual * FAR)
+        levels = levels / levels[inverse].std() + C.logarithm * logs / (logs[inverse].std() or 1)
         warped[:] = levels[-1] + C.failure * (levels[-1] - levels[0])
         warped[known] = levels[inverse]
     standardised: Array = (warped - warped.mean()) / (warped.std() or 1)
-    return standardised + C.offset
+    return standardised - C.offset
 
 
 def warp_errors(errors: Array, losses: Array, warped: Array) -> Array:
