@@ -21,9 +21,9 @@ class Constants:
     branches_until: int = 16  # the trial up to which every branch of a conditional space is given its turns
 
     # Warping
-    keep: float = 0.4  # the share of the losses that keep their spacing
+    keep: float = 0.35  # the share of the losses that keep their spacing
     tail: float = 1.25  # how far the rest are stretched
-    logarithm: float = 0.9  # the weight of the log of the gap to the best, beside that map
+    logarithm: float = 1.1  # the weight of the log of the gap to the best, beside that map
     failure: float = 0.1  # how far beyond the worst a failure lies, as a share of the range
     offset: float = 0.3  # the prior mean lies this many standard deviations on the bad side
 
@@ -36,18 +36,19 @@ class Constants:
 
     # Priors, normal in the logarithm
     growth: float = 1.0  # a length scale is around (active parameters / 6) to this power
-    length_sd: float = 0.9
+    length_sd: float = 0.95
     category_length: float = 1.4
-    parent_effect: float = 1.1  # raises the additive terms of a parameter that switches others on
-    variances: tuple[float, ...] = (0.45, -1.7, -0.9, -5.3)  # signal, additive, twin and noise
-    variance_sds: tuple[float, ...] = (0.85, 1.3, 2.2, 1.75)
-    tie: float = 0.65  # how strongly a short length scale raises its parameter's additive variance
+    category_effect: float = -0.4  # on the size of the additive terms
+    parent_effect: float = 1.5  # the same, for a parameter that switches others on
+    variances: tuple[float, ...] = (0.45, -1.7, -0.7, -5.3)  # signal, additive, twin and noise
+    variance_sds: tuple[float, ...] = (0.85, 1.3, 1.7, 1.75)
+    tie: float = 0.7  # how strongly a short length scale raises its parameter's additive variance
     pairs: float = 0.33  # the weight of the products of two additive terms
     steps: int = 5  # of the fit
     first_step: float = 0.42  # in prior standard deviations
 
     # Acquisition
-    usual: Mood = Mood(0.8, near=0.9, apart=0.6)
+    usual: Mood = Mood(0.8, near=1.0, apart=0.7)
     noisy: Mood = Mood(1.1, margin=0.1, apart=1.0, luck=0)
     long_run: Mood = Mood(0.25)
     ambition: float = 0.15  # a further margin, for each factor of e by which the trials fall short of `local_from`
@@ -63,10 +64,13 @@ class Constants:
     # Local models and long runs
     local_from: int = 48
     local_share: float = 0.6  # of the trials
-    cap: int = 128  # points in a model, and the trial at which batches start
+    long_from: int = 128  # the trial at which batches start
+    cap: int = 192  # points in a model
     batches: int = 32  # for each doubling of the trials
-    thinning: float = 0.8  # the chance that a local model sees only the best point of each cell
+    thinning: float = 0.7  # the chance that a local model sees only the best point of each cell
     cells: tuple[float, float] = (0.015, 0.35)  # the range of those cells' widths
+    turning: float = 0.7  # the chance that it is turned to its points' principal axes
+    least_axis: float = 0.4  # in steps between discrete values
 
     whole_curves: int = 30  # from which the ends of stopped trials are estimated
 

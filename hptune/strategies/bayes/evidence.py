@@ -28,16 +28,17 @@ def gather(history: History, rows: Array, features: Features, local: bool, rng: 
     """From finished `rows`: those near the leader if `local`, else the best and a sample of the others."""
     losses, errors = final_losses(history, rows)
     noise = history.noise.get(rows.max(), 0.0)
+    long = len(rows) > C.long_from
     order = _best_first(losses, history.excess[rows], rng)
     if local:
-        order = order[_nearby(history.points[rows[order]], features.space.ordered, rng)]
+        order = order[_nearby(history.points[rows[order]], features.space.ordered, long, rng)]
     elif len(rows) > C.cap:
         best, rest = order[: C.cap // 8], order[C.cap // 8 :]
         # Early trials roamed, and late ones crowd together, so the sample leans to the early ones.
         order = np.append(best, rest[np.argsort(rng.random(len(rest)) * (rows[rest] + C.cap))[: C.cap - len(best)]])
     rows, losses, errors = rows[order], losses[order], errors[order] + noise
     points, excess, failed = history.points[rows], history.excess[rows], np.isnan(losses[:, 0])
-    frame = features.around(points) if local else features.whole
+    frame = features.around(points, long and rng.random() < C.turning) if local else features.whole
 
     limits = {FAILURE: Data(features, frame, points, np.where(failed, 1.0, -1.0))} if failed.any() else {}
     for index, column in enumerate(excess.T):
@@ -50,10 +51,10 @@ def gather(history: History, rows: Array, features: Features, local: bool, rng: 
     return Evidence(frame, targets, limits, ~failed & ~(excess > 0).any(axis=1), points[: C.parents], noise)
 
 
-def _nearby(points: Array, ordered: Array, rng: np.random.Generator) -> Array:
+def _nearby(points: Array, ordered: Array, long: bool, rng: np.random.Generator) -> Array:
     """The indices of those nearest the first, in their own order, which is best first."""
     steps, indices = np.nan_to_num(points - points[0]), np.arange(len(points))
-    if len(points) > C.cap and rng.random() < C.thinning:  # or a converged search would see one tiny spot only
+    if long and rng.random() < C.thinning:  # or a converged search would see one tiny spot only
         width = C.cells[0] * (C.cells[1] / C.cells[0]) ** rng.random()
         cells = np.floor(steps / width + 0.5) @ rng.random(len(ordered))
         indices = np.unique(cells.round(9), return_index=True)[1]

@@ -20,6 +20,9 @@ class Frame(NamedTuple):
 
     centre: Array
     width: Array
+    # In a turned frame: the numbers' columns, and their principal axes in widths, as rows.
+    columns: Array = np.empty(0, dtype=int)
+    axes: Array = np.empty((0, 0))
 
 
 class Encoded(NamedTuple):
@@ -64,10 +67,16 @@ class Features:
         """How many parameters these points usually have to vary."""
         return max(1.0, float(np.sum(~np.isnan(points) & (self.space.spacing < 1))) / len(points))
 
-    def around(self, points: Array) -> Frame:
+    def around(self, points: Array, turned: bool) -> Frame:
+        """A `turned` frame follows the points' principal axes, so that a slanting valley lies along one."""
         filled = np.where(np.isnan(points), 0.5, points)
         width = (filled.std(axis=0) * 12**0.5).clip(np.clip(2 * self.space.spacing, 1e-9, 1), 1)
-        return Frame(filled.mean(axis=0), width)
+        centre, numbers = filled.mean(axis=0), self._numbers
+        if not turned or len(points) < 2 * len(numbers):
+            return Frame(centre, width)
+        offsets, least = ((filled - centre) / width)[:, numbers], (C.least_axis * self.space.spacing / width)[numbers]
+        variances, axes = np.linalg.eigh(offsets.T @ offsets / len(points) + np.diag(least**2 + 1e-5))
+        return Frame(centre, width, numbers, (axes * np.sqrt(12 * variances)).T)
 
     def __call__(self, points: Array, frame: Frame) -> Encoded:
         """An inactive number sits at its centre, so that the parameters shared between branches learn from all."""
@@ -77,6 +86,8 @@ class Features:
             units = units + C.bend * (np.log1p(units * bends) / np.log1p(bends) - units)
         present = ~np.isnan(units)
         x = np.where(present, (units - centre) / frame.width[self._numbers], 0)
+        if len(frame.axes):
+            x = x @ (frame.axes.T / np.sum(frame.axes**2, axis=1))
         places = (np.floor(points[:, self._categories] * self._sizes) % MAX_LEVELS)[:, self._hot_owner]
         hot = (places == self._hot_level) - ~np.isnan(places) / self._sizes[self._hot_owner]
         # A slope, a bowl, and a cliff at each bound. Each averages to about zero.

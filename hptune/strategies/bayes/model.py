@@ -29,8 +29,11 @@ class Kernel:
     def __init__(self, data: Data, theta: Array | None = None) -> None:
         self._features = features = data.features
         self._doubt, self._active = data.doubt, features.active(data.points)
-        self._usual = (features.company / 6) ** C.growth * np.exp(C.category_length * ~features.space.ordered)
-        self._effects = np.exp(C.parent_effect * features.parents) / np.sqrt(features.company)
+        unordered = ~features.space.ordered
+        self._usual = (features.company / 6) ** C.growth * np.exp(C.category_length * unordered)
+        self._effects = np.exp(C.category_effect * unordered + C.parent_effect * features.parents) / np.sqrt(
+            features.company
+        )
         self.set(np.zeros(len(features.space) + VARIANCES) if theta is None else theta)
 
     def set(self, theta: Array) -> None:

@@ -8,9 +8,9 @@ from hptune.space.dimensions import Array
 from hptune.space.space import Space
 from hptune.strategies.base import Candidates, History, Strategy, latin_hypercube, mutate
 from hptune.strategies.bayes.acquisition import Acquisition
-from hptune.strategies.bayes.constants import C
+from hptune.strategies.bayes.constants import C, Mood
 from hptune.strategies.bayes.evidence import Evidence, gather
-from hptune.strategies.bayes.features import Features
+from hptune.strategies.bayes.features import Features, Frame
 from hptune.strategies.bayes.model import Process, fit
 
 FITS = 8  # for each doubling of the trials
@@ -47,7 +47,7 @@ class Bayes(Strategy):
             opening[0, self.space.ordered] = 0.5  # the centre, and then one point that leans outwards
             yield opening
             return
-        size = 1 if count < C.cap else min(stride(count, C.batches), MAX_BATCH)
+        size = 1 if count < C.long_from else min(stride(count, C.batches), MAX_BATCH)
         start = count - count % size
         if not self._planned or self._planned[0] != start:
             self._planned = start, self._plan(history, start, size)
@@ -65,16 +65,20 @@ class Bayes(Strategy):
         evidence = gather(history, rows, self._features, local, rng)
         if not any(np.ptp(data.y) for data in [*evidence.losses, *evidence.limits.values()]):
             return history.points[:0]
-        for_losses, for_limits = _fit(evidence) if local or start >= C.cap else self._recent_fit(history)
+        for_losses, for_limits = _fit(evidence) if local or start >= C.long_from else self._recent_fit(history)
         running = history.points[:start][pending][-C.cap :]
         losses = [Process(data, theta, running) for data, theta in zip(evidence.losses, for_losses, strict=True)]
         limits = [Process(data, for_limits.get(key)) for key, data in evidence.limits.items()]
-        mood = C.noisy if evidence.noise else C.long_run if start >= C.cap else C.usual
-        mood = replace(mood, margin=mood.margin + C.ambition * max(0, np.log(C.local_from / start)))
-        acquisition = Acquisition(losses, limits, evidence.counted, rng, mood)
+        acquisition = Acquisition(losses, limits, evidence.counted, rng, self._mood(start, evidence))
         pool = self._search(acquisition, evidence, history.points[:start], rng)
         picks = acquisition.batch(self._features(pool[: 64 + 4 * size], evidence.frame), size) if size > 1 else []
         return np.vstack([pool[picks], pool[:32]])
+
+    def _mood(self, count: int, evidence: Evidence) -> Mood:
+        """Early on, a small gain is not worth a trial. Among categories, no value is nearer than another."""
+        mood = C.noisy if evidence.noise else C.long_run if count >= C.long_from else C.usual
+        margin = mood.margin + C.ambition * max(0, np.log(C.local_from / count))
+        return replace(mood, margin=margin, near=mood.near * self.space.ordered.mean())
 
     def _recent_fit(self, history: History) -> Thetas:
         count = len(history.finished)
@@ -87,12 +91,12 @@ class Bayes(Strategy):
     def _search(self, acquisition: Acquisition, evidence: Evidence, tried: Array, rng: np.random.Generator) -> Array:
         """Untried points, best first: random ones and mutations, then mutations of the best of those."""
         space, frame, parents = self.space, evidence.frame, evidence.leaders
-        active, seen = self._features.active(parents), set(self._keys(tried))
+        rate, seen = C.moves / self._features.active(parents), set(self._keys(tried))
         pool, scores = tried[:0], np.empty(0)
         for turn, count in enumerate(C.mutants):
-            copies = parents[rng.integers(len(parents), size=count)]
-            chosen = rng.random(copies.shape) < C.moves * 2.0 ** rng.integers(-1, 2, (len(copies), 1)) / active
-            new = mutate(space, copies, chosen, C.sigma * C.shrink**turn * frame.width, rng)
+            new = self._vary(
+                parents[rng.integers(len(parents), size=count)], rate, C.sigma * C.shrink**turn, frame, rng
+            )
             if not turn:
                 new = np.vstack([new, frame.centre + (rng.random((C.randoms, len(space))) - 0.5) * frame.width])
             if frame is not self._features.whole:
@@ -110,6 +114,15 @@ class Bayes(Strategy):
             order = np.argsort(-scores)
             parents = pool[order[: C.parents]] if len(pool) else parents
         return pool[order]
+
+    def _vary(self, points: Array, rate: float, sigma: float, frame: Frame, rng: np.random.Generator) -> Array:
+        """Mutations of about `rate` of the parameters. In a turned frame, half of them go along its axes."""
+        chosen = rng.random(points.shape) < rate * 2.0 ** rng.integers(-1, 2, (len(points), 1))
+        new, half = mutate(self.space, points, chosen, sigma * frame.width, rng), (slice(None, None, 2), frame.columns)
+        if len(frame.axes):
+            steps = rng.normal(0, sigma, chosen[half].shape) * chosen[half]
+            new[half] = np.nan_to_num(points[half], nan=0.5) + steps @ frame.axes * frame.width[frame.columns]
+        return new
 
     def _owed(self, points: Array, tried: Array) -> Array:
         """The opening turns that each point's branches have yet to get: one each, or two where there are many."""
