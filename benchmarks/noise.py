@@ -9,7 +9,7 @@ from benchmarks import problems
 from benchmarks.tuners import in_parallel, optuna_study, suggest, tune
 from tests.support import simulate
 
-TRIALS, SEEDS = 100, 3
+TRIALS, SEEDS = 100, 6
 LEVELS = (0.1, 0.5)  # the noise's standard deviation, as a share of the way from the median point to a good one
 
 
@@ -22,7 +22,11 @@ def pairings(level, problem):
     for seed in range(SEEDS):
         best = tune("noisy", problem, seed, args={"sigma": sigma}, repeats="auto", budget=TRIALS).best
         ours.append((true(best.params), best.value))
-        study, rng, seen = optuna_study(seed), random.Random(f"{problem} {seed}"), []
+        study, rng, seen = (
+            optuna_study(seed + SEEDS * problems.PROBLEMS.index(problem)),
+            random.Random(f"{problem} {seed}"),
+            [],
+        )
         for _ in range(TRIALS):
             loss = true(suggest(trial := study.ask(), space))
             seen.append((loss, loss + rng.gauss(0, sigma)))

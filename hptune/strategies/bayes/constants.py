@@ -49,7 +49,7 @@ class Constants:
 
     # Acquisition
     usual: Mood = Mood(0.8, near=1.0, apart=0.7)
-    noisy: Mood = Mood(1.1, margin=0.1, apart=1.0, luck=0)
+    noisy: Mood = Mood(1.0, margin=0.1, apart=1.0, luck=0)
     long_run: Mood = Mood(0.25)
     ambition: float = 0.15  # a further margin, for each factor of e by which the trials fall short of `local_from`
 

@@ -21,7 +21,6 @@ class Evidence(NamedTuple):
     limits: dict[int, Data]  # below zero where a trial counts
     counted: Array  # which points of `losses` succeeded and met every requirement
     leaders: Array  # points that are worth varying
-    noise: float  # of a loss, as far as repeats have measured it
 
 
 def gather(history: History, rows: Array, features: Features, local: bool, rng: np.random.Generator) -> Evidence:
@@ -48,7 +47,7 @@ def gather(history: History, rows: Array, features: Features, local: bool, rng: 
     for column in losses.T:
         warped = warp_losses(column)
         targets.append(Data(features, frame, points, warped, warp_errors(errors, column, warped) ** 2))
-    return Evidence(frame, targets, limits, ~failed & ~(excess > 0).any(axis=1), points[: C.parents], noise)
+    return Evidence(frame, targets, limits, ~failed & ~(excess > 0).any(axis=1), points[: C.parents])
 
 
 def _nearby(points: Array, ordered: Array, long: bool, rng: np.random.Generator) -> Array:

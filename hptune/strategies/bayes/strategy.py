@@ -30,7 +30,7 @@ class Bayes(Strategy):
 
     def __init__(self, space: Space, seed: int) -> None:
         super().__init__(space, seed)
-        self._features = Features(space)
+        self._features, self._has_numbers = Features(space), bool(space.ordered.any())
         self._forks = {
             column: dimension.size or 0
             for column, (name, dimension) in enumerate(space.dimensions.items())
@@ -58,10 +58,11 @@ class Bayes(Strategy):
     def _plan(self, history: History, start: int, size: int) -> Array:
         """A batch, and some spare points after it. Nothing while all results are alike: then chance does better."""
         rng, pending = self.rng(2, start), history.pending[:start]
-        local = start >= C.local_from and start // size % 4 > 0 and bool(self.space.ordered.any())
         if pending.all():
             return history.points[:0]
         rows = np.flatnonzero(~pending)
+        noisy = rows[-1] in history.noise  # then it takes more trials to tell the near ones apart
+        local = start >= (C.long_from if noisy else C.local_from) and start // size % 4 > 0 and self._has_numbers
         evidence = gather(history, rows, self._features, local, rng)
         if not any(np.ptp(data.y) for data in [*evidence.losses, *evidence.limits.values()]):
             return history.points[:0]
@@ -69,14 +70,14 @@ class Bayes(Strategy):
         running = history.points[:start][pending][-C.cap :]
         losses = [Process(data, theta, running) for data, theta in zip(evidence.losses, for_losses, strict=True)]
         limits = [Process(data, for_limits.get(key)) for key, data in evidence.limits.items()]
-        acquisition = Acquisition(losses, limits, evidence.counted, rng, self._mood(start, evidence))
+        acquisition = Acquisition(losses, limits, evidence.counted, rng, self._mood(start, noisy))
         pool = self._search(acquisition, evidence, history.points[:start], rng)
         picks = acquisition.batch(self._features(pool[: 64 + 4 * size], evidence.frame), size) if size > 1 else []
         return np.vstack([pool[picks], pool[:32]])
 
-    def _mood(self, count: int, evidence: Evidence) -> Mood:
+    def _mood(self, count: int, noisy: bool) -> Mood:
         """Early on, a small gain is not worth a trial. Among categories, no value is nearer than another."""
-        mood = C.noisy if evidence.noise else C.long_run if count >= C.long_from else C.usual
+        mood = C.noisy if noisy else C.long_run if count >= C.long_from else C.usual
         margin = mood.margin + C.ambition * max(0, np.log(C.local_from / count))
         return replace(mood, margin=margin, near=mood.near * self.space.ordered.mean())
 
