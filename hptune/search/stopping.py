@@ -14,6 +14,7 @@ FIRST_CHECK = 0.06  # of max_steps
 SPACING = 1.2  # from one checkpoint to the next
 LAST_CHECK = 0.75  # of the way from min_steps to max_steps
 SLOWER = 0.6  # a trial may be as far as the best one was at this share of the steps
+SLACK = 0.02  # and further behind, by this share of what the best one still had to gain
 REMEMBERED = 10  # of the best whole trials
 MAX_UPSETS = 1 / 3  # the share of their pairs that may be in the wrong order at a checkpoint that is trusted
 PACE = 0.8
@@ -22,13 +23,11 @@ PACE = 0.8
 class Stopper:
     def __init__(self, goal: Goal, min_steps: int, max_steps: int) -> None:
         self.goal, self.max_steps, self.steps = goal, max_steps, list[int]()
-        step = max(min_steps, round(FIRST_CHECK * max_steps))
-        while step < min_steps + LAST_CHECK * (
-            max_steps - min_steps
-        ):  # a later stop saves less than the result is worth
+        step = max(2, min_steps, round(FIRST_CHECK * max_steps))  # one step shows no pace
+        while step < min_steps + LAST_CHECK * (max_steps - min_steps):
             self.steps.append(step)
             step = max(step + 1, round(step * SPACING))
-        # The loss, the number, the losses at the checkpoints, and the worst ones shortly before those.
+        # The loss, the number, the losses at the checkpoints, and the limits that this trial would set there.
         self._best: list[tuple[float, int, Array, list[float]]] = []
 
     def observe(self, trial: Trial) -> Array | None:
@@ -42,13 +41,15 @@ class Stopper:
         if trial.status == "stopped":
             curve[steps > len(losses)] = np.nan
         elif trial.ranks:
-            allowed = [losses[min(ceil(SLOWER * step), len(losses)) - 1 : step].max().item() for step in self.steps]
+            since = (min(ceil(SLOWER * step), step - 1, len(losses)) for step in self.steps)
+            worst = np.array([losses[first - 1 : step].max() for first, step in zip(since, self.steps, strict=True)])
+            allowed = (worst + SLACK * np.abs(worst - losses[-1])).tolist()
             insort(self._best, (self.goal.loss(trial.value), trial.number, curve, allowed))
             del self._best[REMEMBERED:]
         return curve
 
     def limits(self) -> Limits | None:
-        """A trial lags where it is worse than the best whole trial was at any recent step."""
+        """A trial lags where it is clearly worse than the best whole trial was at any recent step."""
         if not self._best:
             return None
         curves = np.array([curve for _, _, curve, _ in self._best])

@@ -31,6 +31,27 @@ def test_laggards_are_stopped_but_not_before_min_steps(anywhere, sign, goal):
     assert anywhere.best()["params"]["x"] == min(trial["params"]["x"] for trial in trials)
 
 
+@pytest.mark.parametrize(
+    "curve",
+    [
+        "1 - (1 + x) / (1 + math.exp(3 * (8 + 4 * x - step)))",  # takes off later
+        "1 - x + (1 + 2 * x) * (1 - step / 20) ** (1 + 5 * (1 - x))",  # starts far behind, and gains steadily
+    ],
+)
+def test_a_slow_starter_that_wins_is_not_stopped(project, curve):
+    code = f"import math\ndef f(x): yield from ({curve} for step in range(1, 21))"
+    trials = project.tune(code, start=[{"x": 0}, {"x": 1}], early_stopping={"max_steps": 20}, budget=2)
+    assert all(slow >= quick for quick, slow in zip(*(trial["curve"][:7] for trial in trials), strict=True))
+    assert project.best()["params"] == {"x": 1}
+
+
+def test_curves_that_cross_late_switch_the_stopping_off(project):
+    code = "def f(x): yield from [x] * 19 + [-x]"
+    start = [{"x": 0.5}, {"x": 0.1}, {"x": 0.9}]
+    project.tune(code, start=start, early_stopping={"max_steps": 20})
+    assert project.best()["params"] == {"x": 0.9}
+
+
 def test_early_stopping_resumes_exactly(project):
     keys = {"early_stopping": {"max_steps": 20}, "strategy": "bayes", "space": {"x": UNIT}}
     whole = project.tune(CURVES.replace("SIGN", "1"), budget=30, **keys)

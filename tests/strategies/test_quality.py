@@ -56,6 +56,29 @@ def test_bayes_spreads_the_trials_in_flight():
     assert min(math.dist(a.params.values(), b.params.values()) for a in batch for b in batch if a is not b) > 0.05
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_bayes_finds_a_small_branch_beside_a_large_one(seed):
+    models = ["large", "a", "b", "c", "small"]
+    space = {"model": models} | {f"x{i}": UNIT | {"when": {"model": "large"}} for i in range(10)}
+    space |= {name: UNIT | {"when": {"model": name}} for name in models[1:]}
+
+    def function(params):
+        model = params.pop("model")
+        return {"large": 0.2, "small": 0}.get(model, 1) + bowl(params) / len(params)
+
+    trials = simulate(lambda params: function(dict(params)), 30, space=space, seed=seed)
+    assert {trial.params["model"] for trial in trials[:6]} == set(models)
+    assert min(trial.value for trial in trials) < 0.01
+
+
+def test_bayes_follows_a_slanting_valley_in_a_long_run():
+    def valley(params):
+        return bowl(params) + 1000 * (sum(params.values()) - 1.2) ** 2
+
+    runs = [simulate(valley, 600, space=CUBE, seed=seed) for seed in range(3)]
+    assert np.median([min(trial.value for trial in run) for run in runs]) < 0.04
+
+
 def test_a_good_start_point_helps():
     def reached(**keys):
         runs = [simulate(awkward.bowl, 12, space=awkward.CUBE, seed=seed, **keys) for seed in range(10)]

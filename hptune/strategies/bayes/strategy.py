@@ -1,4 +1,4 @@
-"""When to fit, when to plan, and the search for the most promising candidates."""
+"""When to fit, when to plan, and in what mood."""
 
 from dataclasses import replace
 
@@ -6,16 +6,16 @@ import numpy as np
 
 from hptune.space.dimensions import Array
 from hptune.space.space import Space
-from hptune.strategies.base import Candidates, History, Strategy, latin_hypercube, mutate
+from hptune.strategies.base import Candidates, History, Strategy, latin_hypercube
 from hptune.strategies.bayes.acquisition import Acquisition
+from hptune.strategies.bayes.candidates import CandidateSearch
 from hptune.strategies.bayes.constants import C, Mood
 from hptune.strategies.bayes.evidence import Evidence, gather
-from hptune.strategies.bayes.features import Features, Frame
+from hptune.strategies.bayes.features import Features
 from hptune.strategies.bayes.model import Process, fit
 
 FITS = 8  # for each doubling of the trials
 MAX_BATCH = 256
-PRIORITY = 100  # outweighs the difference between two scores
 
 Thetas = tuple[list[Array], dict[int, Array]]
 
@@ -31,12 +31,7 @@ class Bayes(Strategy):
     def __init__(self, space: Space, seed: int) -> None:
         super().__init__(space, seed)
         self._features, self._has_numbers = Features(space), bool(space.ordered.any())
-        self._forks = {
-            column: dimension.size or 0
-            for column, (name, dimension) in enumerate(space.dimensions.items())
-            if self._features.parents[column] and not dimension.ordered and name not in space.conditions
-        }
-        self._mix = self.rng(0).random(len(space))
+        self._search = CandidateSearch(self._features, self.rng(0))
         self._fitted: tuple[int, Thetas] | None = None
         self._planned: tuple[int, Array] | None = None
 
@@ -88,53 +83,6 @@ class Bayes(Strategy):
             rows = np.array(history.finished[:count])
             self._fitted = count, _fit(gather(history, rows, self._features, False, self.rng(3, count)))
         return self._fitted[1]
-
-    def _search(self, acquisition: Acquisition, evidence: Evidence, tried: Array, rng: np.random.Generator) -> Array:
-        """Untried points, best first: random ones and mutations, then mutations of the best of those."""
-        space, frame, parents = self.space, evidence.frame, evidence.leaders
-        rate, seen = C.moves / self._features.active(parents), set(self._keys(tried))
-        pool, scores = tried[:0], np.empty(0)
-        for turn, count in enumerate(C.mutants):
-            new = self._vary(
-                parents[rng.integers(len(parents), size=count)], rate, C.sigma * C.shrink**turn, frame, rng
-            )
-            if not turn:
-                new = np.vstack([new, frame.centre + (rng.random((C.randoms, len(space))) - 0.5) * frame.width])
-            if frame is not self._features.whole:
-                reach = np.where(space.ordered, np.maximum(frame.width / 2, space.spacing), 1)
-                middle = np.nan_to_num(evidence.leaders[0], nan=0.5)
-                new = new.clip(middle - reach, middle + reach)
-            new = space.snap(new)
-            fresh = {key: row for row, key in enumerate(self._keys(new)) if key not in seen}
-            seen.update(fresh)
-            new = new[list(fresh.values())]
-            if space.constraints:
-                new = new[[space.allows(params) for params in space.decode(new)]]
-            pool = np.vstack([pool, new])
-            scores = np.append(scores, acquisition(self._features(new, frame)) + PRIORITY * self._owed(new, tried))
-            order = np.argsort(-scores)
-            parents = pool[order[: C.parents]] if len(pool) else parents
-        return pool[order]
-
-    def _vary(self, points: Array, rate: float, sigma: float, frame: Frame, rng: np.random.Generator) -> Array:
-        """Mutations of about `rate` of the parameters. In a turned frame, half of them go along its axes."""
-        chosen = rng.random(points.shape) < rate * 2.0 ** rng.integers(-1, 2, (len(points), 1))
-        new, half = mutate(self.space, points, chosen, sigma * frame.width, rng), (slice(None, None, 2), frame.columns)
-        if len(frame.axes):
-            steps = rng.normal(0, sigma, chosen[half].shape) * chosen[half]
-            new[half] = np.nan_to_num(points[half], nan=0.5) + steps @ frame.axes * frame.width[frame.columns]
-        return new
-
-    def _owed(self, points: Array, tried: Array) -> Array:
-        """The opening turns that each point's branches have yet to get: one each, or two where there are many."""
-        owed = np.zeros(len(points))
-        for column, size in self._forks.items() if len(tried) < C.branches_until else ():
-            owed += np.maximum(min(2, size // 2) - (points[:, [column]] == tried[:, column]).sum(axis=1), 0)
-        return owed
-
-    def _keys(self, points: Array) -> list[float]:
-        """A number for each point, which is the same for the same point. The proposer makes the exact check."""
-        return (np.where(np.isnan(points), -1, points) @ self._mix).round(12).tolist()
 
 
 def _fit(evidence: Evidence) -> Thetas:

@@ -1,0 +1,70 @@
+"""The search for the most promising candidates."""
+
+import numpy as np
+
+from hptune.space.dimensions import Array
+from hptune.strategies.base import mutate
+from hptune.strategies.bayes.acquisition import Acquisition
+from hptune.strategies.bayes.constants import C
+from hptune.strategies.bayes.evidence import Evidence
+from hptune.strategies.bayes.features import Features, Frame
+
+PRIORITY = 100  # outweighs the difference between two scores
+
+
+class CandidateSearch:
+    def __init__(self, features: Features, rng: np.random.Generator) -> None:
+        self._features, self.space = features, features.space
+        self._mix = rng.random(len(self.space))
+        # The columns at which the space splits into branches, and into how many.
+        self._forks = {
+            column: dimension.size or 0
+            for column, (name, dimension) in enumerate(self.space.dimensions.items())
+            if features.parents[column] and not dimension.ordered and name not in self.space.conditions
+        }
+
+    def __call__(self, acquisition: Acquisition, evidence: Evidence, tried: Array, rng: np.random.Generator) -> Array:
+        """Untried points, best first: random ones and mutations, then mutations of the best of those."""
+        space, frame, parents = self.space, evidence.frame, evidence.leaders
+        rate, seen = C.moves / self._features.active(parents), set(self._keys(tried))
+        pool, scores = tried[:0], np.empty(0)
+        for turn, count in enumerate(C.mutants):
+            copies = parents[rng.integers(len(parents), size=count)]
+            new = self._vary(copies, rate, C.sigma * C.shrink**turn, frame, rng)
+            if not turn:
+                new = np.vstack([new, frame.centre + (rng.random((C.randoms, len(space))) - 0.5) * frame.width])
+            if frame is not self._features.whole:
+                reach = np.where(space.ordered, np.maximum(frame.width / 2, space.spacing), 1)
+                middle = np.nan_to_num(evidence.leaders[0], nan=0.5)
+                new = new.clip(middle - reach, middle + reach)
+            new = space.snap(new)
+            fresh = {key: row for row, key in enumerate(self._keys(new)) if key not in seen}
+            seen.update(fresh)
+            new = new[list(fresh.values())]
+            if space.constraints:
+                new = new[[space.allows(params) for params in space.decode(new)]]
+            pool = np.vstack([pool, new])
+            scores = np.append(scores, acquisition(self._features(new, frame)) + PRIORITY * self._owed(new, tried))
+            order = np.argsort(-scores)
+            parents = pool[order[: C.parents]] if len(pool) else parents
+        return pool[order]
+
+    def _vary(self, points: Array, rate: float, sigma: float, frame: Frame, rng: np.random.Generator) -> Array:
+        """Mutations of about `rate` of the parameters. In a turned frame, half of them go along its axes."""
+        chosen = rng.random(points.shape) < rate * 2.0 ** rng.integers(-1, 2, (len(points), 1))
+        new, half = mutate(self.space, points, chosen, sigma * frame.width, rng), (slice(None, None, 2), frame.columns)
+        if len(frame.axes):
+            steps = rng.normal(0, sigma, chosen[half].shape) * chosen[half]
+            new[half] = np.nan_to_num(points[half], nan=0.5) + steps @ frame.axes * frame.width[frame.columns]
+        return new
+
+    def _owed(self, points: Array, tried: Array) -> Array:
+        """The opening turns that each point's branches have yet to get: one each, or two where there are many."""
+        owed = np.zeros(len(points))
+        for column, size in self._forks.items() if len(tried) < C.branches_until else ():
+            owed += np.maximum(min(2, size // 2) - (points[:, [column]] == tried[:, column]).sum(axis=1), 0)
+        return owed
+
+    def _keys(self, points: Array) -> list[float]:
+        """A number for each point, which is the same for the same point. The proposer makes the exact check."""
+        return (np.where(np.isnan(points), -1, points) @ self._mix).round(12).tolist()
