@@ -77,6 +77,6 @@ if __name__ == "__main__":
     print_speedups(curves("hptune"), {peer: curves(peer) for peer in PRUNERS})
     for crossing in (0.25, 0.5, 0.75):
         with_it, without = (
-            np.median(in_parallel(partial(final_loss, on, crossing), range(20))) for on in (True, False)
+            np.median(in_parallel(partial(final_loss, on, crossing), range(60))) for on in (True, False)
         )
         print(f"curves cross at {crossing:.0%}: median regret {with_it:.2g} with stopping, {without:.2g} without")
