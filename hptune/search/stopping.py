@@ -1,6 +1,6 @@
 """Early stopping: the limits that a trial must keep, learnt from the trials that ran to their end."""
 
-from bisect import insort
+from bisect import bisect, insort
 from math import ceil
 
 import numpy as np
@@ -10,6 +10,7 @@ from hptune.results.trial import Goal, Trial
 from hptune.space.dimensions import Array
 
 # docs/training.md gives the reasons.
+EVIDENCE = (0, 6, 12, 18)  # by each of these counts of trials, one more must have run to its end
 FIRST_CHECK = 0.06  # of max_steps
 SPACING = 1.2  # from one checkpoint to the next
 LAST_CHECK = 0.75  # of the way from min_steps to max_steps
@@ -29,11 +30,13 @@ class Stopper:
             step = max(step + 1, round(step * SPACING))
         # The loss, the number, the losses at the checkpoints, and the limits that this trial would set there.
         self._best: list[tuple[float, int, Array, list[float]]] = []
+        self._seen = 0
 
     def observe(self, trial: Trial) -> Array | None:
         """Returns the trial's losses at the checkpoints, with NaN at those after it was stopped."""
         if trial.value is None or not trial.curve or trial.value not in trial.curve:  # a curve of an earlier metric
             return None
+        self._seen += 1
         losses = self.goal.signs[0] * np.array(trial.curve, dtype=float)
         losses = np.minimum.accumulate(losses) if self.goal.score == "best" else losses
         steps = np.array(self.steps, dtype=int)
@@ -50,7 +53,7 @@ class Stopper:
 
     def limits(self) -> Limits | None:
         """A trial lags where it is clearly worse than the best whole trial was at any recent step."""
-        if not self._best:
+        if len(self._best) < bisect(EVIDENCE, self._seen):
             return None
         curves = np.array([curve for _, _, curve, _ in self._best])
         better, worse = np.triu_indices(len(curves), 1)

@@ -52,6 +52,12 @@ def test_curves_that_cross_late_switch_the_stopping_off(project):
     assert project.best()["params"] == {"x": 0.9}
 
 
+def test_one_quick_starter_cannot_stop_all_others(project):
+    code = "def f(x): yield from [x] * 19 + [-x]"
+    trials = project.tune(code, start={"x": 0}, early_stopping={"max_steps": 20}, budget=12)
+    assert [trial["status"] for trial in trials] == ["ok"] + ["stopped"] * 5 + ["ok"] * 6
+
+
 def test_early_stopping_resumes_exactly(project):
     keys = {"early_stopping": {"max_steps": 20}, "strategy": "bayes", "space": {"x": UNIT}}
     whole = project.tune(CURVES.replace("SIGN", "1"), budget=30, **keys)

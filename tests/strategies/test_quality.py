@@ -1,6 +1,7 @@
 """Strategies that learn must beat chance, also on awkward problems."""
 
 import math
+import random
 
 import numpy as np
 import pytest
@@ -36,6 +37,16 @@ def test_a_long_run_keeps_improving(strategy):
 def test_bayes_is_no_worse_than_random_on_awkward_problems(name):
     ours, chance = ([final_loss(name, strategy, seed, 50) for seed in range(5)] for strategy in ("bayes", "random"))
     assert np.median(ours) <= np.median(chance)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("values", "repeats"), [([None, -1.7e308, 1.7e308], 1), ([1, -5e-324, 1e-310, 5e-324], "auto")]
+)
+def test_bayes_stands_the_extremes_of_floats(values, repeats):
+    for seed in range(5):
+        rng = random.Random(seed)
+        assert len(simulate(lambda _, rng=rng: rng.choice(values), 30, space=CUBE, repeats=repeats, seed=seed)) == 30
 
 
 def test_bayes_learns_to_avoid_a_region_that_fails():

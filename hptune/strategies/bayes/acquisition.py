@@ -60,11 +60,8 @@ class Acquisition:
         """Means and variances, each models by candidates; and a bonus for lying near the best but on no trial."""
         predictions = [model.predict(encoded) for model in self._losses + self._limits]
         means, variances, to_best, to_nearest = np.stack(predictions, axis=1)
-        return (
-            means,
-            variances,
-            self._mood.apart * np.log(np.hypot(to_nearest[0], TOUCHING)) - self._mood.near * to_best[0],
-        )
+        bonus = self._mood.apart * np.log(np.hypot(to_nearest[0], TOUCHING)) - self._mood.near * to_best[0]
+        return means, variances, bonus
 
     def __call__(self, encoded: Encoded) -> Array:
         return self._score(*self._predict(encoded))

@@ -34,8 +34,7 @@ class Constants:
     cliff: float = 2.5  # and of the terms that rise towards each bound
     steepness: float = 3.3  # of those
 
-    # Priors, normal in the logarithm
-    growth: float = 1.0  # a length scale is around (active parameters / 6) to this power
+    # Priors, normal in the logarithm. A length scale's is around a sixth of the count of active parameters.
     length_sd: float = 0.95
     category_length: float = 1.4
     category_effect: float = -0.4  # on the size of the additive terms

@@ -30,10 +30,9 @@ class Kernel:
         self._features = features = data.features
         self._doubt, self._active = data.doubt, features.active(data.points)
         unordered = ~features.space.ordered
-        self._usual = (features.company / 6) ** C.growth * np.exp(C.category_length * unordered)
-        self._effects = np.exp(C.category_effect * unordered + C.parent_effect * features.parents) / np.sqrt(
-            features.company
-        )
+        self._usual = features.company / 6 * np.exp(C.category_length * unordered)
+        effects = np.exp(C.category_effect * unordered + C.parent_effect * features.parents)
+        self._effects = effects / np.sqrt(features.company)
         self.set(np.zeros(len(features.space) + VARIANCES) if theta is None else theta)
 
     def set(self, theta: Array) -> None:

@@ -31,10 +31,10 @@ def warp_losses(losses: Array) -> Array:
         gaps *= np.sqrt((ranks[kept] ** 2 @ counts[kept]) / (gaps**2 @ counts[kept] or 1))
         levels = ranks * C.tail
         levels[kept] = gaps
-        behind = values / 2 - values[0] / 2
+        behind = values / 4 - values[0] / 4  # a median adds two of these
         usual = np.median(behind[inverse]) or behind[kept][-1] or 1
         logs = np.log1p(np.minimum(behind / FAR, usual) / usual * FAR)
-        levels = levels / levels[inverse].std() + C.logarithm * logs / (logs[inverse].std() or 1)
+        levels = levels / (levels[inverse].std() or 1) + C.logarithm * logs / (logs[inverse].std() or 1)
         warped[:] = levels[-1] + C.failure * (levels[-1] - levels[0])
         warped[known] = levels[inverse]
     standardised: Array = (warped - warped.mean()) / (warped.std() or 1)
@@ -46,7 +46,9 @@ def warp_errors(errors: Array, losses: Array, warped: Array) -> Array:
     if not errors.any():
         return errors
     order = np.argsort(losses)[: np.sum(~np.isnan(losses))]
-    low, high = (np.interp(losses + side * errors, losses[order], warped[order]) for side in (-1, 1))
+    low, high = np.interp([losses - errors, losses + errors], losses[order], warped[order]).clip(
+        warped.min(), warped.max()
+    )
     return np.nan_to_num((high - low) / 2)
 
 
