@@ -22,11 +22,8 @@ def pairings(level, problem):
     for seed in range(SEEDS):
         best = tune("noisy", problem, seed, args={"sigma": sigma}, repeats="auto", budget=TRIALS).best
         ours.append((true(best.params), best.value))
-        study, rng, seen = (
-            optuna_study(seed + SEEDS * problems.PROBLEMS.index(problem)),
-            random.Random(f"{problem} {seed}"),
-            [],
-        )
+        study = optuna_study(seed + SEEDS * problems.PROBLEMS.index(problem))  # no two problems share an opening
+        rng, seen = random.Random(f"{problem} {seed}"), []
         for _ in range(TRIALS):
             loss = true(suggest(trial := study.ask(), space))
             seen.append((loss, loss + rng.gauss(0, sigma)))

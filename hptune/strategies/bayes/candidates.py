@@ -52,10 +52,12 @@ class CandidateSearch:
     def _vary(self, points: Array, rate: float, sigma: float, frame: Frame, rng: np.random.Generator) -> Array:
         """Mutations of about `rate` of the parameters. In a turned frame, half of them go along its axes."""
         chosen = rng.random(points.shape) < rate * 2.0 ** rng.integers(-1, 2, (len(points), 1))
-        new, half = mutate(self.space, points, chosen, sigma * frame.width, rng), (slice(None, None, 2), frame.columns)
+        new = mutate(self.space, points, chosen, sigma * frame.width, rng)
         if len(frame.axes):
+            numbers = self._features.numbers
+            half = np.s_[::2, numbers]
             steps = rng.normal(0, sigma, chosen[half].shape) * chosen[half]
-            new[half] = np.nan_to_num(points[half], nan=0.5) + steps @ frame.axes * frame.width[frame.columns]
+            new[half] = np.nan_to_num(points[half], nan=0.5) + steps @ frame.axes * frame.width[numbers]
         return new
 
     def _owed(self, points: Array, tried: Array) -> Array:

@@ -20,9 +20,7 @@ class Frame(NamedTuple):
 
     centre: Array
     width: Array
-    # In a turned frame: the numbers' columns, and their principal axes in widths, as rows.
-    columns: Array = np.empty(0, dtype=int)
-    axes: Array = np.empty((0, 0))
+    axes: Array = np.empty((0, 0))  # in a turned frame: the numbers' principal axes in widths, as rows
 
 
 class Encoded(NamedTuple):
@@ -37,23 +35,23 @@ class Features:
         dimensions, free = list(space.dimensions.values()), space.spacing < 1
         self.space, self.whole = space, Frame(np.full(len(space), 0.5), np.ones(len(space)))
         self.parents = np.isin(space.names, [parent for parents in space.conditions.values() for parent in parents])
-        self._numbers, self._categories = (
+        self.numbers, self._categories = (
             np.flatnonzero(free & space.ordered),
             np.flatnonzero(free & ~space.ordered),
         )
         self._optional = np.array([space.column[name] for name in space.conditions], dtype=int)
-        self._bends = np.array([_bend(dimensions[column]) for column in self._numbers])
+        self._bends = np.array([_bend(dimensions[column]) for column in self.numbers])
         self._sizes = np.array([dimensions[column].size for column in self._categories], dtype=int)
         levels = np.minimum(self._sizes, MAX_LEVELS)
         self._hot_owner = np.repeat(np.arange(len(levels)), levels)
         self._hot_level = np.array([level for count in levels for level in range(count)])
         hot = self._categories[self._hot_owner]
-        self.owners = np.concatenate([self._numbers, self._optional, hot])
-        self.basis_owners = np.concatenate([np.tile(self._numbers, SHAPES), hot])
+        self.owners = np.concatenate([self.numbers, self._optional, hot])
+        self.basis_owners = np.concatenate([np.tile(self.numbers, SHAPES), hot])
 
         # Twins are parameters with the same values, such as one for each layer. They often act alike.
         kinds = [_kind(dimension) for dimension in dimensions]
-        terms = np.arange(-SHAPES, 0).repeat(len(self._numbers)).tolist() + self._hot_level.tolist()
+        terms = np.arange(-SHAPES, 0).repeat(len(self.numbers)).tolist() + self._hot_level.tolist()
         labels = [(kinds[owner], term) for owner, term in zip(self.basis_owners, terms, strict=True)]
         shared = {label: n for n, label in enumerate(label for label, uses in Counter(labels).items() if uses > 1)}
         self.twins = (np.array([shared.get(label, -1) for label in labels])[:, None] == np.arange(len(shared))) * 1.0
@@ -71,21 +69,21 @@ class Features:
         """A `turned` frame follows the points' principal axes, so that a slanting valley lies along one."""
         filled = np.where(np.isnan(points), 0.5, points)
         width = (filled.std(axis=0) * 12**0.5).clip(np.clip(2 * self.space.spacing, 1e-9, 1), 1)
-        centre, numbers = filled.mean(axis=0), self._numbers
+        centre, numbers = filled.mean(axis=0), self.numbers
         if not turned or len(points) < 2 * len(numbers):
             return Frame(centre, width)
         offsets, least = ((filled - centre) / width)[:, numbers], (C.least_axis * self.space.spacing / width)[numbers]
         variances, axes = np.linalg.eigh(offsets.T @ offsets / len(points) + np.diag(least**2 + 1e-5))
-        return Frame(centre, width, numbers, (axes * np.sqrt(12 * variances)).T)
+        return Frame(centre, width, (axes * np.sqrt(12 * variances)).T)
 
     def __call__(self, points: Array, frame: Frame) -> Encoded:
         """An inactive number sits at its centre, so that the parameters shared between branches learn from all."""
-        units, centre = points[:, self._numbers], frame.centre[self._numbers]
+        units, centre = points[:, self.numbers], frame.centre[self.numbers]
         if frame is self.whole and self._bends.any():
             bends = self._bends + 1e-6
             units = units + C.bend * (np.log1p(units * bends) / np.log1p(bends) - units)
         present = ~np.isnan(units)
-        x = np.where(present, (units - centre) / frame.width[self._numbers], 0)
+        x = np.where(present, (units - centre) / frame.width[self.numbers], 0)
         if len(frame.axes):
             x = x @ (frame.axes.T / np.sum(frame.axes**2, axis=1))
         places = (np.floor(points[:, self._categories] * self._sizes) % MAX_LEVELS)[:, self._hot_owner]

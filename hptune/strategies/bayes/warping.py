@@ -46,9 +46,8 @@ def warp_errors(errors: Array, losses: Array, warped: Array) -> Array:
     if not errors.any():
         return errors
     order = np.argsort(losses)[: np.sum(~np.isnan(losses))]
-    low, high = np.interp([losses - errors, losses + errors], losses[order], warped[order]).clip(
-        warped.min(), warped.max()
-    )
+    ends = np.interp([losses - errors, losses + errors], losses[order], warped[order])
+    low, high = ends.clip(warped.min(), warped.max())  # a slope between denormal losses can overflow
     return np.nan_to_num((high - low) / 2)
 
 
