@@ -1,9 +1,9 @@
 PYTHON ?= python3
 BIN = .venv/bin
 EXAMPLES = linear compression xgboost mlp neat ppo
-BENCHMARKS = trials early noise tradeoff awkward long cost faults
+BENCHMARKS = trials clock early noise tradeoff awkward long cost faults
 
-.PHONY: run test lint examples bench
+.PHONY: run test lint examples bench refit
 
 run: .venv/installed
 	$(BIN)/hptune run experiments/linear/experiment.yaml --output runs/linear.json --restart
@@ -28,6 +28,9 @@ example-%: .venv/installed-report
 bench: bench-trials
 
 bench-all: $(BENCHMARKS:%=bench-%)
+
+refit: .venv/installed-dev .venv/peers
+	$(BIN)/python -m benchmarks.refit
 
 bench-%: .venv/installed-dev .venv/peers
 	$(BIN)/python -m benchmarks.$*

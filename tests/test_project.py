@@ -12,9 +12,10 @@ MAY_IMPORT = {
     "space": set(),
     "results": set(),
     "strategies": {"space"},
-    "execution": {"results"},
-    "experiment": {"space", "results", "execution"},
-    "search": {"space", "results", "execution", "experiment", "strategies"},
+    "objectives": {"results", "processes"},
+    "execution": {"results", "objectives", "processes"},
+    "experiment": {"space", "results", "objectives"},
+    "search": {"space", "results", "objectives", "execution", "experiment", "strategies"},
     "report": {"space", "results", "experiment", "strategies"},
 }
 

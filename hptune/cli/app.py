@@ -11,8 +11,10 @@ import typer
 from typer import Argument, Option
 
 from hptune import __version__
+from hptune.cli import reporting, starting
+from hptune.cli.options import EXPERIMENT, LOG, AsJson, ExperimentFile, LogFile, Quiet, Restart, Resume, Workers
 from hptune.cli.terminal import err, out
-from hptune.errors import HptuneError, InputError, RunError, missing_extra
+from hptune.errors import HptuneError, InputError, RunError
 
 INTERRUPTED = 130
 
@@ -23,15 +25,8 @@ app = typer.Typer(
     epilog="Example: hptune init train.evaluate && hptune run experiment.yaml",
 )
 
-ExperimentFile = Annotated[Path, Argument(help="The experiment file.")]
-LogFile = Annotated[Path, Argument(help="The trial log.")]
-Workers = Annotated[int | None, Option(help="Trials at once.", min=1)]
-Restart = Annotated[bool, Option("--restart", help="Move the earlier results to a backup and start afresh.")]
-Resume = Annotated[bool, Option("--resume", help="Keep the earlier trials although the objective has changed.")]
-Quiet = Annotated[bool, Option("--quiet", "-q", help="Show no progress.")]
-AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
-
-EXPERIMENT, LOG = Path("experiment.yaml"), Path("results.json")
+app.add_typer(starting.commands)
+app.add_typer(reporting.commands)
 
 
 def _print_version(wanted: bool) -> None:
@@ -98,8 +93,7 @@ def run(
 def _budget(text: str | None) -> Any:
     from hptune.experiment.reading import resolve
 
-    value = text and resolve(text)
-    return {"time": value} if isinstance(value, str) else value
+    return text and resolve(text)
 
 
 @app.command(epilog="Example: hptune best results.json --yaml > best.yaml")
@@ -160,35 +154,6 @@ def check(experiment: ExperimentFile = EXPERIMENT) -> None:
     from hptune.experiment.loading import load_experiment
 
     print_check(load_experiment(experiment))
-
-
-@app.command(epilog="Example: hptune init train.evaluate")
-def init(
-    objective: Annotated[str | None, Argument(help="A function whose arguments have defaults.")] = None,
-    output: Annotated[Path, Option("--output", "-o", help="The file to write.")] = EXPERIMENT,
-) -> None:
-    """Write a commented experiment, from a function's signature or as an example."""
-    from hptune.experiment.scaffold import scaffold
-
-    with redirect_stdout(sys.stderr):
-        message = scaffold(objective, output)
-    out(message)
-
-
-@app.command(epilog="Example: hptune report results.json")
-def report(
-    log: LogFile = LOG, output: Annotated[Path | None, Option("--output", "-o", help="The page to write.")] = None
-) -> None:
-    """Write one HTML page about a run, which opens offline."""
-    from hptune.cli.views import shown
-    from hptune.results.results import Results
-
-    results = Results.read(log)
-    try:
-        from hptune.report.page import write_report
-    except ModuleNotFoundError:
-        raise missing_extra("report") from None
-    out(shown(write_report(results, output)))
 
 
 @app.command(epilog="Example: hptune compare experiment.yaml --strategies random,genetic,bayes --seeds 20")

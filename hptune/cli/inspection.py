@@ -1,6 +1,7 @@
 """What `grid-size` and `check` say about an experiment before it runs."""
 
 import json
+import shlex
 from contextlib import redirect_stdout, suppress
 from decimal import Decimal
 from sys import stderr
@@ -49,10 +50,11 @@ def _seconds_a_trial(experiment: Experiment) -> float | None:
 
 
 def print_check(experiment: Experiment) -> None:
-    from hptune.execution.command import command_line
-    from hptune.execution.importing import import_callable, is_address
     from hptune.execution.worker import load_objective
+    from hptune.objectives.importing import import_callable, is_address
+    from hptune.objectives.invocation import Invocation
     from hptune.results.files import Files
+    from hptune.results.trial import trial_seed
     from hptune.search.planner import Planner
     from hptune.search.session import make_job
 
@@ -71,4 +73,6 @@ def print_check(experiment: Experiment) -> None:
         out("  " + ", ".join(f"{name}={spell(value)}" for name, value in trial.params.items()))
         if experiment.command:
             folder = files.trials / str(trial.number)
-            out(f"    $ {command_line(experiment.command, experiment.args, experiment.seed, trial, folder)}")
+            invocation = Invocation(experiment.command, experiment.args, experiment.config, experiment.optional)
+            words = invocation.arguments(trial.params, trial.number, trial_seed(experiment.seed, trial), folder)
+            out(f"    $ {shlex.join(words)}")

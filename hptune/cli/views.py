@@ -1,6 +1,7 @@
 """What `run`, `best` and `show` print about a log."""
 
 import os
+import shlex
 import textwrap
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from hptune.cli.terminal import console, out
 from hptune.errors import InputError
 from hptune.results.files import OUTPUT, tail
 from hptune.results.results import Results
-from hptune.results.trial import Running, Trial
+from hptune.results.trial import Running, Trial, trial_seed
 from hptune.values import Params, brief, count, duration, spell
 
 TOP = 10
@@ -75,10 +76,12 @@ def print_trial(results: Results, trial: Trial | Running) -> None:
     folder = results.files.trials / str(trial.number)
     out(f"Folder: {shown(folder)}" + ("" if folder.is_dir() else " (not used)"))
     if results.settings.command:
-        from hptune.execution.command import command_line
+        from hptune.objectives.invocation import Invocation
 
         settings = results.settings
-        out(f"Command: {command_line(results.settings.command, settings.args, settings.seed, trial, folder)}")
+        invocation = Invocation(results.settings.command, settings.args)
+        words = invocation.arguments(trial.params, trial.number, trial_seed(settings.seed, trial), folder)
+        out(f"Command: {shlex.join(words)}")
 
 
 def _print_values(values: Params) -> None:

@@ -1,1 +1,1 @@
-"""Objectives, the worker processes that run them, and where those live."""
+"""Where a worker lives: in a process on this machine, or on a Dask cluster."""

@@ -15,12 +15,12 @@ from distributed import Client, Future, KilledWorker
 from msgspec.structs import replace
 
 from hptune.errors import HptuneError, RunError
-from hptune.execution.importing import import_callable, is_address
-from hptune.execution.messages import Job, Outcome, Task
-from hptune.execution.sources import digest, is_own, module_files, scripts, with_imports
 from hptune.execution.station import Janitor, Station, run_task
-from hptune.execution.template import Template
-from hptune.execution.trials import describe
+from hptune.objectives.importing import import_callable, is_address
+from hptune.objectives.messages import Job, Outcome, Task
+from hptune.objectives.sources import digest, is_own, module_files, scripts, with_imports
+from hptune.objectives.template import Template
+from hptune.objectives.trials import describe
 from hptune.results.files import OUTPUT, Files
 
 CONNECT_SECONDS = 8

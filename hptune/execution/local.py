@@ -10,10 +10,10 @@ from typing import TypeVar
 import msgspec
 
 from hptune.errors import InputError
-from hptune.execution.messages import Job, Outcome, Task
 from hptune.execution.pipes import Waiter
 from hptune.execution.process import WorkerProcess, add_step, shared_threads
-from hptune.execution.trials import run_trial
+from hptune.objectives.messages import Job, Outcome, Task
+from hptune.objectives.trials import run_trial
 from hptune.results.files import Files
 
 FILES_PER_WORKER = 4

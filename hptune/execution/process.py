@@ -13,9 +13,9 @@ from pathlib import Path
 import msgspec
 
 from hptune.errors import InputError, RunError
-from hptune.execution.keeper import GRACE_SECONDS, cause_of_death
-from hptune.execution.messages import Died, Job, Outcome, Ready, Refused, Reply, Step, Task
 from hptune.execution.pipes import Waiter
+from hptune.objectives.messages import Died, Job, Outcome, Ready, Refused, Reply, Step, Task
+from hptune.processes import GRACE_SECONDS, cause_of_death
 from hptune.results.files import OUTPUT, tail
 from hptune.values import duration
 

@@ -11,9 +11,9 @@ from typing import Any
 from distributed import Scheduler, SchedulerPlugin, Worker, WorkerPlugin, get_worker
 from msgspec.structs import replace
 
-from hptune.execution.messages import Job, Outcome, Task
 from hptune.execution.process import WorkerProcess, shared_threads
-from hptune.execution.sources import digest
+from hptune.objectives.messages import Job, Outcome, Task
+from hptune.objectives.sources import digest
 from hptune.results.files import OUTPUT, tail
 
 OUTPUT_BYTES = 1_000_000  # of a trial's output come back, where the worker cannot reach the trial's folder

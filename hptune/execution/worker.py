@@ -8,22 +8,22 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from hptune.errors import HptuneError
-from hptune.execution.keeper import adopt_orphans, fork_worker
-from hptune.execution.messages import Job, Ready, Refused, Reply, Task
 from hptune.execution.pipes import Waiter
-from hptune.execution.trials import run_trial
+from hptune.objectives.messages import Job, Ready, Refused, Reply, Task
+from hptune.objectives.trials import run_trial
+from hptune.processes import adopt_orphans, fork_worker
 
 if TYPE_CHECKING:
-    from hptune.execution.command import Command
-    from hptune.execution.function import Function
+    from hptune.objectives.command import Command
+    from hptune.objectives.function import Function
 
 
 def load_objective(job: Job) -> "Command | Function":
     if job.command:
-        from hptune.execution.command import Command
+        from hptune.objectives.command import Command
 
         return Command(job)
-    from hptune.execution.function import Function
+    from hptune.objectives.function import Function
 
     return Function(job)
 

@@ -6,9 +6,9 @@ from itertools import chain
 import numpy as np
 
 from hptune.errors import suggest
-from hptune.execution.template import Template
 from hptune.experiment.model import Experiment
 from hptune.experiment.reading import Place
+from hptune.objectives.template import Template
 from hptune.space.combinations import count_combinations
 from hptune.space.expressions import Expression
 from hptune.space.space import Space, parents_first, wanted

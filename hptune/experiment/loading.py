@@ -3,6 +3,7 @@
 import inspect
 import os
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from pydantic import ValidationError
 
 from hptune.experiment.checks import check_room, check_run, check_space
 from hptune.experiment.messages import explain
-from hptune.experiment.model import Experiment
+from hptune.experiment.model import Experiment, as_limits
 from hptune.experiment.reading import MAX_DEPTH, TOO_DEEP, Document, read_yaml
 
 
@@ -20,13 +21,16 @@ def load_experiment(
     runnable: bool = True,
 ) -> Experiment:
     """Imports no user code. Unless `runnable`, only `space` is required."""
+    given = {**(source if isinstance(source, Mapping) else {}), **(overrides or {})}
+    callables = {key: given[key] for key in ("objective", "setup") if callable(given.get(key))}
+    overrides = {**(overrides or {}), **dict.fromkeys(callables, "given.callable")}
     if isinstance(source, Mapping):
-        document, file = Document("experiment", _plain(source)), None
+        document, file = Document("experiment", _plain({k: v for k, v in source.items() if k not in callables})), None
     else:
         document, file = read_yaml(Path(source)), Path(source).absolute()
     if not isinstance(document.data, dict):
         raise document.refusal(1, "expected keys such as objective and space. For an example, run: hptune init")
-    _override(document, _plain(overrides or {}))
+    _override(document, _plain(overrides))
     data = document.data = {key: value for key, value in document.data.items() if not _is_blank(key, value)}
     names = list(data["space"]) if isinstance(data.get("space"), dict) else []
 
@@ -42,8 +46,17 @@ def load_experiment(
         raise document.error()
     if not experiment.workers and not experiment.cluster:
         experiment.workers = len(experiment.gpus) or 1
-    experiment._document, experiment._file = document, file
+    experiment._document, experiment._file, experiment._callables = document, file, callables
+    for key, function in callables.items():
+        setattr(experiment, key, _name_of(function))
     return experiment
+
+
+def _name_of(function: Any) -> str:
+    while isinstance(function, partial):
+        function = function.func
+    named = function if hasattr(function, "__qualname__") else type(function)
+    return f"{named.__module__}:{named.__qualname__}"
 
 
 def _is_blank(key: str, value: Any) -> bool:
@@ -75,7 +88,7 @@ def _override(document: Document, overrides: dict[str, Any]) -> None:
         if value is None or (key == "strategy" and isinstance(current, dict) and current.get("name") == value):
             continue
         if key == "budget" and isinstance(current, dict):  # the limits that it does not name still hold
-            value = current | (value if isinstance(value, dict) else {"trials": value})
+            value = current | as_limits(value)
         document.data[key] = value
         document.lines = {place: line for place, line in document.lines.items() if place[:1] != (key,)} | {(key,): 0}
 

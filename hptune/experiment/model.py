@@ -1,6 +1,7 @@
 """The experiment file's keys. These models validate it and make its JSON Schema."""
 
 import re
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -20,6 +21,8 @@ from pydantic import (
 )
 
 from hptune.errors import InputError
+from hptune.experiment.machines import Cluster, Gpus
+from hptune.experiment.metrics import MetricSource
 from hptune.experiment.reading import Document
 from hptune.results.trial import Goal
 from hptune.space.expressions import Expression
@@ -63,6 +66,13 @@ def _listed(value: Any) -> Any:
     return value if isinstance(value, list) else [] if value is None else [value]
 
 
+def as_limits(value: Any) -> Any:
+    """A bare count is trials, and a bare time such as 2h is time."""
+    if isinstance(value, dict):
+        return value
+    return {"time" if isinstance(value, str) and re.search("[smhd]", value) else "trials": value}
+
+
 def _strategy_kind(value: Any) -> Any:
     name = value.get("name") if isinstance(value, dict) else getattr(value, "name", None)
     return "own" if re.search("[.:]", str(name)) else name
@@ -83,6 +93,7 @@ Scalar = str | float | bool | None
 class Budget(Model):
     trials: Count | None = None
     time: Duration | None = None
+    cost: Positive | None = None
     steps: Count | None = None
     target: Number | None = None
     patience: Count | None = None
@@ -155,9 +166,11 @@ class Experiment(Model):
     )
     setup: Dotted | None = Field(None, description="A function that each worker calls once; its result is `data`.")
     args: dict[str, JsonValue] = Field({}, description="Fixed values for the objective.")
+    config: Name | None = Field(None, description="A YAML or JSON file of which {config_file} is a copy.")
+    metrics: MetricSource | None = Field(None, description="Where a command's metrics are, if not in plain lines.")
     minimize: Texts = Field([], description="The metrics to make small.")
     maximize: Texts = Field([], description="The metrics to make large.")
-    score: Literal["last", "best"] = Field("last", description="Which step of a stepwise trial counts.")
+    score: Literal["last", "best", "mean"] = Field("last", description="Which steps of a stepwise trial count.")
     space: dict[
         Name,
         Annotated[AnyParameter, BeforeValidator(expand, json_schema_input_type=AnyParameter | list[Any] | Scalar)],
@@ -172,9 +185,13 @@ class Experiment(Model):
         validate_default=True,
         description="How to choose points.",
     )
-    budget: Annotated[Budget, _short_for("trials", Budget | Count)] = Field(
-        default_factory=Budget, description="A count of trials, or limits of which the first reached ends the run."
+    budget: Annotated[Budget, BeforeValidator(as_limits, json_schema_input_type=Budget | Count | str)] = Field(
+        default_factory=Budget, description="A count of trials, a time, or limits of which the first ends the run."
     )
+    cost: Name | None = Field(None, description="The metric that budget.cost limits, such as dollars.")
+    learn_from: Texts = Field([], description="Earlier logs or CSV files whose trials guide bayes.")
+    watch: Texts = Field([], description="Further files and folders whose change stops a resume.")
+    keep: Count | None = Field(None, description="Keep what trials saved for this many of the best only.")
     seed: Index = 0
     workers: Annotated[StrictInt, Field(ge=1, le=MAX_WORKERS), AS_WHOLE] | None = Field(
         None, description="Trials at once."
@@ -183,15 +200,26 @@ class Experiment(Model):
     retries: Index = Field(0, description="Further tries for a trial that fails.")
     give_up_after: Count = Field(10, description="Stop a run whose first so many new trials all fail.")
     trials_per_worker: Count | None = Field(None, description="Replace a worker's process after so many trials.")
-    gpus: Annotated[list[Index], _one_or_many(int)] = Field([], description="Device ids, dealt to workers in turn.")
+    gpus: Gpus = Field([], description="Device ids, or lists of them, dealt to workers in turn.")
     reproducible: bool = Field(False, description="With several workers, propose the same trials on every run.")
     early_stopping: EarlyStopping | None = Field(None, description="Stop stepwise trials that lag.")
     repeats: Count | Literal["auto"] = Field(1, description="Trials for each point, with different seeds.")
-    cluster: Name | None = Field(None, description="A Dask scheduler's address, or a function that returns a cluster.")
+    cluster: Cluster | None = Field(None, description="A Dask scheduler, a function that makes a cluster, or a queue.")
     output: Name = Field("results.json", description="The trial log.")
 
     _document: Document = PrivateAttr()
     _file: Path | None = PrivateAttr(None)
+    _callables: dict[str, Callable[..., Any]] = PrivateAttr({})
+
+    @property
+    def callables(self) -> dict[str, Callable[..., Any]]:
+        """`objective` and `setup`, where a Python caller gave the thing itself. Their keys then hold only a name."""
+        return self._callables
+
+    @property
+    def optional(self) -> list[str]:
+        """The parameters and args that need not reach the objective."""
+        return []
 
     @property
     def file(self) -> Path | None:

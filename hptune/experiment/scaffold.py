@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 from hptune.errors import InputError
-from hptune.execution.function import arguments_of
-from hptune.execution.importing import import_callable
+from hptune.objectives.function import arguments_of
+from hptune.objectives.importing import import_callable
 from hptune.values import is_number
 
 EXAMPLE = '''\

@@ -8,8 +8,8 @@ from itertools import count
 import numpy as np
 from msgspec.structs import replace
 
-from hptune.execution.messages import Limits
 from hptune.experiment.model import Experiment
+from hptune.objectives.messages import Limits
 from hptune.results.log import Log
 from hptune.results.trial import Running, Trial
 from hptune.search.planner import Planner

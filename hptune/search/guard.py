@@ -4,8 +4,8 @@ import os
 from typing import Any, Literal
 
 from hptune.errors import InputError
-from hptune.execution.sources import digest
 from hptune.experiment.model import Experiment
+from hptune.objectives.sources import digest
 from hptune.results.files import Files
 from hptune.results.log import Log
 from hptune.results.trial import Trial

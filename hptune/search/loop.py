@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Protocol
 
-from hptune.execution.messages import Executor, Limits, Outcome, Task
 from hptune.experiment.model import Experiment
+from hptune.objectives.messages import Executor, Limits, Outcome, Task
 from hptune.results.log import Event, Recorder
 from hptune.results.trial import Running, Trial, trial_seed
 from hptune.search.guard import new_sources, standing

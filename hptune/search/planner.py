@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 
-from hptune.execution.importing import import_callable
-from hptune.execution.messages import Limits
 from hptune.experiment.model import Experiment
+from hptune.objectives.importing import import_callable
+from hptune.objectives.messages import Limits
 from hptune.results.ranking import mean
 from hptune.results.trial import Running, Trial
 from hptune.search.budget import Spending

@@ -12,8 +12,8 @@ from typing import Any
 
 from hptune.errors import HptuneError, InputError, RunError, missing_extra
 from hptune.execution.local import DebugExecutor, LocalExecutor
-from hptune.execution.messages import Executor, Job
 from hptune.experiment.model import Experiment
+from hptune.objectives.messages import Executor, Job
 from hptune.results.export import table_path, write_table
 from hptune.results.files import Files, starts_with
 from hptune.results.log import MARK, Log, Recorder, State, read_log
@@ -60,6 +60,8 @@ def make_job(experiment: Experiment, files: Files) -> Job:
         trials=str(files.trials),
         timeout=experiment.timeout,
         trials_per_worker=experiment.trials_per_worker,
+        config=experiment.config,
+        optional=experiment.optional,
     )
 
 

@@ -5,7 +5,7 @@ from math import ceil
 
 import numpy as np
 
-from hptune.execution.messages import Limits
+from hptune.objectives.messages import Limits
 from hptune.results.trial import Goal, Trial
 from hptune.space.dimensions import Array
 

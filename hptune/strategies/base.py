@@ -1,6 +1,7 @@
 """What a strategy is, and what it gets to see."""
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,21 @@ from hptune.space.space import Space
 from hptune.values import Params, identity
 
 Candidates = Iterable[Array | Params]
+
+
+class Allowance(NamedTuple):
+    """A budget of time or of a reported cost, as it stands at a proposal, in the unit of `History.costs`."""
+
+    total: float
+    left: float  # the most that a trial which starts now may take
+    shared: bool  # whether running trials also draw on `left`, as they do on money but not on the clock
+
+
+class Cost(NamedTuple):
+    """What a finished row took."""
+
+    amount: float  # for a trial that was stopped early, what it would have taken to its end
+    censored: bool  # it failed or timed out, so it would have taken at least this
 
 
 class History:
@@ -23,6 +39,8 @@ class History:
         self.curves: dict[int, Array] = {}
         self.stopped: dict[int, Array] = {}
         self.noise: dict[int, float] = {}  # a trial's standard deviation, as repeats had shown it when a row finished
+        self.costs: dict[int, Cost] = {}  # by row; kept only where there is an allowance
+        self.allowance: Allowance | None = None  # None leaves the search blind to cost
         self._rows: dict[bytes, int] = {}
         self._metrics, self._encoded = metrics, 0
         self._points = np.empty((0, len(space)))

@@ -20,6 +20,7 @@ class Proposer:
         self.strategy, self.history, self.space = strategy, history, strategy.space
         self._starts = [self.space.admit(start) for start in starts]
         self._tried: set[bytes] = set()
+        self.unaffordable = False  # whether `propose` last gave nothing because no point fits the allowance
         self._stream = iter(()) if strategy.adaptive else self._fresh(strategy.propose(history), strategy.complete)
         self._reserve = iter(()) if strategy.complete else self._fallback()
 

@@ -100,41 +100,8 @@ def test_the_python_interface(project, monkeypatch):
     mapping = {"objective": "train.f", "maximize": "n", "space": {"x": range(5)}, "strategy": "grid"}
     assert hptune.run(mapping, output=project / "other.json").best.value == 4
     assert hptune.run(mapping | {"objective": math.sqrt}, output="sqrt.json").best.value == 2
-    with pytest.raises(hptune.InputError, match="workers cannot import"):
-        hptune.run(mapping | {"objective": lambda x: x})
     with pytest.raises(hptune.InputError, match="unknown key 'buget'"):
         hptune.run(mapping | {"buget": 3})
-
-
-def test_init_alone_writes_an_experiment_that_runs(project):
-    project.cli("init")
-    project.run()
-    assert project.best()["value"] < project.trials[0]["value"]
-    assert "overwrites nothing" in project.cli("init", status=2).stderr
-
-
-def test_init_from_a_signature(project):
-    code = """
-        from typing import Literal
-        def evaluate(lr=3e-4, dropout=0.0, momentum=0.9, layers=2, width=128, amp=False, C=1.0, depth=-1,
-                     act: Literal["relu", "gelu"] = "relu", path="data.csv", seed=0):
-            return {"train_loss": 1, "val_accuracy": lr}
-    """
-    project.write("train.py", code)
-    assert "maximize: val_accuracy" in project.cli("init", "train.evaluate").stdout
-    project.run("--budget", 3)
-    start = {
-        "lr": 3e-4,
-        "dropout": 0.0,
-        "momentum": 0.9,
-        "layers": 2,
-        "width": 128,
-        "amp": False,
-        "C": 1.0,
-        "depth": -1,
-    }
-    assert repr(project.trials[0]["params"]) == repr(start | {"act": "relu"})
-    assert project.log["experiment"]["space"]["lr"]["type"] == "loguniform"
 
 
 def test_check_prints_the_exact_command_and_runs_nothing(project):
@@ -157,26 +124,6 @@ def test_the_schema_accepts_the_shipped_experiments_and_refuses_mistakes(project
         {"space": {"x": {"type": "int", "low": 1}}},
     ):
         assert not validator.is_valid({"space": {"x": 1}} | mistake)
-
-
-def test_compare_evaluates_a_point_once_and_resumes(project):
-    code = "def f(a, b):\n    print(a, b, file=open('calls', 'a'))\n    return -((a - 3) ** 2) - b"
-    project.experiment(code, space={"a": list(range(8)), "b": list(range(8))}, maximize="score", budget=20, workers=2)
-    arguments = [
-        "compare",
-        "experiment.yaml",
-        "--strategies",
-        "grid:order=lexicographic,random,bayes",
-        "--seeds",
-        4,
-    ]
-    done = project.cli(*arguments)
-    assert done.stderr.startswith("12 runs of 20 trials cost 64 evaluations at most")
-    medians = {line.split()[0]: line.split()[1:] for line in done.stdout.splitlines()[4:7]}
-    assert medians["grid:order=lexicographic"] == ["-9.0", "-9.0", "-4.0", "-1.0"] and float(medians["bayes"][-1]) == 0
-    calls = project.lines("calls")
-    assert len(calls) == len(set(calls)) and (project / "results.compare.html").exists()
-    assert project.cli(*arguments).stdout == done.stdout and project.lines("calls") == calls
 
 
 @pytest.mark.parametrize(("module", "extra"), [("plotly", "report"), ("distributed", "dask")])

@@ -23,6 +23,8 @@ class Job(Struct):
     trials: str  # the folder of the trials' folders
     timeout: float | None
     trials_per_worker: int | None
+    config: str | None = None
+    optional: list[str] = []  # the values that need not reach the objective
 
 
 class Limits(Struct, gc=False):

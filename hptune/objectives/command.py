@@ -1,9 +1,7 @@
 """A program as the objective."""
 
-import json
 import os
 import selectors
-import shlex
 import shutil
 import subprocess
 import sys
@@ -13,37 +11,20 @@ from pathlib import Path
 from typing import Any
 
 from hptune.errors import InputError
-from hptune.execution.keeper import cause_of_death, end_descendants
-from hptune.execution.messages import Job
-from hptune.execution.parsing import Lines, Parser
-from hptune.execution.sources import digest, scripts
-from hptune.execution.template import Template
-from hptune.execution.trials import Stream, TrialError, TrialInfo, bare_name
-from hptune.results.trial import Running, Trial, trial_seed
+from hptune.objectives.invocation import Invocation
+from hptune.objectives.messages import Job
+from hptune.objectives.parsing import Lines, Parser
+from hptune.objectives.sources import digest, scripts
+from hptune.objectives.trials import Stream, TrialError, TrialInfo, bare_name
+from hptune.processes import cause_of_death, end_descendants
 from hptune.values import Params
-
-PARAMS_FILE = "params.json"
-
-
-def _arguments(template: Template, values: Params, number: int, seed: int, folder: Path) -> list[str]:
-    built_in = {
-        "params_file": folder / PARAMS_FILE,
-        "trial.dir": folder,
-        "trial.seed": seed,
-        "trial.number": number,
-    }
-    return template.arguments(values, lambda name: str(built_in.get(name, "")))
-
-
-def command_line(command: str | list[Any], args: Params, seed: int, trial: Running | Trial, folder: Path) -> str:
-    """What to type in a shell to run `trial`. `seed` is the experiment's."""
-    return shlex.join(_arguments(Template(command), trial.params | args, trial.number, trial_seed(seed, trial), folder))
 
 
 class Command:
     def __init__(self, job: Job) -> None:
         assert job.command
-        self.job, self._template = job, Template(job.command)
+        self.job, self._invocation = job, Invocation(job.command, job.args, job.config, job.optional)
+        self._template = self._invocation.template
         program = self._template.words[0]
         if "{" not in program and not shutil.which(program):
             mend = "Make it executable and write ./ before it, or put its interpreter first"
@@ -62,11 +43,9 @@ class Command:
         before, self._digests = self._digests, {path: digest(path) for path in self._digests}
         if before != self._digests:
             raise TrialError("a script was edited during the run")
-        values, used = params | self.job.args, self._template.names
-        folder = trial.dir if "trial.dir" in used or "params_file" in used else Path()
-        if "params_file" in used:
-            (folder / PARAMS_FILE).write_text(json.dumps(values))
-        words = _arguments(self._template, values, trial.number, trial.seed, folder)
+        folder = Path(self.job.trials, str(trial.number))
+        self._invocation.write_files(params, folder)
+        words = self._invocation.arguments(params, trial.number, trial.seed, folder)
         parser, complaints = Parser(bare_name(self.job), self.job.needs), deque[str](maxlen=20)
         environment = os.environ | {"PYTHONUNBUFFERED": "1"}
         try:

@@ -10,10 +10,10 @@ from functools import cached_property
 from typing import Any
 
 from hptune.errors import InputError, RunError, suggest
-from hptune.execution.importing import import_callable
-from hptune.execution.messages import Job
-from hptune.execution.sources import Loaded
-from hptune.execution.trials import Stream, TrialInfo, as_metrics, describe
+from hptune.objectives.importing import import_callable
+from hptune.objectives.messages import Job
+from hptune.objectives.sources import Loaded
+from hptune.objectives.trials import Stream, TrialInfo, as_metrics, describe
 from hptune.values import Params
 
 Argument = inspect.Parameter
@@ -68,7 +68,7 @@ class Function:
             problems += [
                 f"'{name}' would reach no argument. {mend}{suggest(name, names) if names else ''}"
                 for name in unused
-                if name in self._rest
+                if name in self._rest and name not in job.optional
             ]
         if problems:
             raise InputError(f"{job.objective}({', '.join(names)}):\n  " + "\n  ".join(problems), "objective")

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import Any
 
 from hptune.errors import InputError, suggest
-from hptune.execution.sources import module_files
-from hptune.execution.trials import describe
+from hptune.objectives.sources import module_files
+from hptune.objectives.trials import describe
 
 
 def is_address(cluster: str) -> bool:

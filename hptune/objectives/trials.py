@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, Protocol
 
-from hptune.execution.messages import Job, Outcome, Step, Task
+from hptune.objectives.messages import Job, Outcome, Step, Task
 from hptune.values import Params, is_number
 
 Metrics = dict[str, Any]
@@ -97,7 +97,7 @@ def describe(error: BaseException) -> tuple[str, str | None]:
     if isinstance(error, TrialError):
         return _text(str(error))[:MAX_TEXT], None
     report = traceback.TracebackException.from_exception(error)
-    own = str(Path(__file__).parent)
+    own = str(Path(__file__).parents[1])
     report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith((own, "<frozen"))]
     line = f"the objective called sys.exit({error.code!r})" if isinstance(error, SystemExit) else None
     line = line or "".join(report.format_exception_only()).strip()

@@ -4,7 +4,7 @@ import json
 import re
 from contextlib import suppress
 
-from hptune.execution.trials import Metrics, TrialError
+from hptune.objectives.trials import Metrics, TrialError
 
 MAX_LINE = 1_000_000  # bytes; a longer line keeps its end
 MAX_NAMES = 200

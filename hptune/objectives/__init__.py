@@ -1,0 +1,1 @@
+"""What an objective is: a function or a command, and how its results are read."""
