@@ -2,19 +2,26 @@
 
 import json
 import math
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from hptune.report.importance import CONSIDERED, Study, study
+from hptune.report.failures import causes
+from hptune.report.importance import CONSIDERED, Study, space_of, study
 from hptune.results.results import Results
+from hptune.results.trial import Trial
+from hptune.space.combinations import Combinations, TooManyError
 from hptune.space.dimensions import Array, Interval
-from hptune.values import brief, count, identity
+from hptune.space.space import Space
+from hptune.values import brief, count, identity, is_number
 
 NAMED_SHARE = 0.1  # of the variance, for a parameter to be called important
 EDGE = 0.1  # of a range
 NEGLIGIBLE = 0.01  # a gain, as a share of the way from the early median to the best
+MAX_CAUSES = 3  # for which a region is sought
 
 
 def advice(results: Results, found: Study | None = None) -> list[str]:
@@ -46,8 +53,19 @@ def _ranges(results: Results, found: Study) -> Iterator[str]:
             continue
         for side, end in ("lower", 0.0), ("upper", 1.0):
             gaps = np.abs(units - dimension.snap(np.array([end])))
-            if gaps[0] < EDGE / 4 + 0.5 / len(found.trials) and np.median(gaps) < EDGE and (wider := _widen(spec, end)):
+            crowded = gaps[0] < EDGE / 4 + 0.5 / len(found.trials) and np.median(gaps) < EDGE
+            if crowded and (wider := _widen(spec, end)) and _adds_values(results, found.space, name, wider, end):
                 yield f"The best values of {name} crowd its {side} bound. Write:\n{_line(name, wider)}"
+
+
+def _adds_values(results: Results, space: Space, name: str, spec: dict[str, Any], end: float) -> bool:
+    """Whether `spec` reaches beyond that end, with a value that the constraints allow beside a leading trial's."""
+    if not (wider := space_of(results, {name: spec})):
+        return False
+    (bound,) = space.dimensions[name].decode(np.array([end]))
+    values = {value for value in wider.dimensions[name].decode(np.linspace(0, 1, 200)) if is_number(value)}
+    new = [value for value in values if (value > bound if end else value < bound)]
+    return any(wider.allows(trial.params | {name: value}) for trial in results.ranked[:3] for value in new)
 
 
 def _widen(spec: dict[str, Any], end: float) -> dict[str, Any] | None:
@@ -96,15 +114,22 @@ def _progress(results: Results, found: Study) -> Iterator[str]:
     def gain_since(share: float) -> float:
         return float(losses[numbers < share * total].min(initial=np.inf) - losses[0])
 
-    if found.model and gain_since(0.75) > NEGLIGIBLE * way > 0 and not _used_up(results, found):
+    if found.model and gain_since(0.75) > NEGLIGIBLE * way > 0 and _could_go_on(results, found.space):
         yield f"The search was still improving: the best is trial {best.number} of {total:,}. Raise the budget."
     elif total >= 20 and gain_since(0.5) <= NEGLIGIBLE * way / 10:
         yield f"The search has flattened: the last {count(total // 2, 'trial')} gained next to nothing."
 
 
-def _used_up(results: Results, found: Study) -> bool:
-    sizes = [dimension.size or math.inf for dimension in found.space.dimensions.values()]
-    return len(results.trials) >= math.prod(sizes)
+def _could_go_on(results: Results, space: Space) -> bool:
+    """Whether a larger budget would bring new trials."""
+    target, loss = (results.experiment.get("budget") or {}).get("target"), results.goal.loss
+    if results.running or (target is not None and loss(results.best.value) <= loss(target)):
+        return False
+    if space.finite:
+        with suppress(TooManyError):
+            tried = {identity(trial.params) for trial in results.trials if trial.unranked != "space"}
+            return len(tried) < Combinations(space, space.constraints, allowance=50_000).size
+    return True
 
 
 def _gain(results: Results, found: Study) -> Iterator[str]:
@@ -124,12 +149,32 @@ def _gain(results: Results, found: Study) -> Iterator[str]:
 
 
 def _failures(results: Results, found: Study) -> Iterator[str]:
+    """Each cause is set against the trials that did not fail, so that unrelated failures never add up to a pattern."""
+    sample = [t for t in results.trials[:: len(results.trials) // CONSIDERED + 1] if found.space.contains(t.params)]
+    for cause, numbers in sorted(_families(causes(results)).items(), key=lambda item: -len(item[1]))[:MAX_CAUSES]:
+        if region := _region(found.space, [t for t in sample if t.number in numbers or not t.failed]):
+            yield f"Failures cluster where {region}. Their cause: {cause}"
+
+
+def _families(found: dict[str, list[int]]) -> dict[str, set[int]]:
+    """Where many causes differ only in a number, that is a quantity, such as a size, and they are one."""
+    alike: dict[str, list[str]] = {}
+    for cause in found:
+        alike.setdefault(re.sub(r"\d+", "…", cause), []).append(cause)
+    families = {}
+    for pattern, members in alike.items():
+        if len(members) > 3:
+            families[pattern] = {number for cause in members for number in found[cause]}
+        else:
+            families |= {cause: set(found[cause]) for cause in members}
+    return families
+
+
+def _region(space: Space, trials: list[Trial]) -> str | None:
     """The one split of one parameter that best parts failures from the rest, if chance cannot explain it."""
-    space = found.space
-    trials = [t for t in results.trials[:: len(results.trials) // CONSIDERED + 1] if space.contains(t.params)]
     failed = np.array([trial.failed for trial in trials], dtype=bool)
     if not 3 <= failed.sum() < len(trials):
-        return
+        return None
     points, regions = space.encode([trial.params for trial in trials]), []
     for (name, dimension), units in zip(space.dimensions.items(), points.T, strict=True):
         cuts, first = np.unique(units[failed], return_index=True)
@@ -146,10 +191,10 @@ def _failures(results: Results, found: Study) -> Iterator[str]:
                 regions.append((evidence[at], f"{name} {sign} {brief(value, digits)}", inside[at]))
     if regions and (top := max(regions, key=lambda region: region[0]))[0] > 10 + 2 * math.log(len(space)):
         within, without = failed[top[2]], failed[~top[2]]
-        yield (
-            f"Failures cluster where {top[1]}: {within.sum()} of {len(within)} trials there failed, "
-            f"and {without.sum()} of {len(without)} elsewhere."
+        return (
+            f"{top[1]}: {within.sum()} of {len(within)} trials there, and {without.sum()} of {len(without)} elsewhere"
         )
+    return None
 
 
 def _evidence(inside: Array, failed: Array) -> Array:

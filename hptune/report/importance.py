@@ -1,6 +1,7 @@
 """Which parameters mattered: total-effect variance shares of a model of the trials, over the whole space."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +24,7 @@ FENCE = 10  # interquartile ranges beyond which a result counts as a blow-up, an
 
 @dataclass
 class Study:
-    """A log's comparable trials as arrays, and what they say about the first metric."""
+    """A log's comparable trials as arrays, and what they say about one metric."""
 
     space: Space
     trials: list[Trial]  # those with a result, best first
@@ -33,27 +34,32 @@ class Study:
     model: Process | None = None
 
 
-def space_of(results: Results) -> Space | None:
+def space_of(results: Results, changes: dict[str, Any] | None = None) -> Space | None:
+    """The log's space, perhaps with some parameters written anew."""
     from hptune.experiment.model import Experiment
 
     keys = {key: results.experiment[key] for key in ("space", "constraints", "strategy") if key in results.experiment}
+    keys["space"] = results.settings.space | (changes or {})
     try:
         return Experiment.model_validate(keys).search_space
     except (ValueError, KeyError):  # a log that was edited, or written by other means, still gets its table
         return None
 
 
-def study(results: Results) -> Study | None:
+def study(results: Results, metric: int = 0) -> Study | None:
+    """`metric` is an index into the goal's metrics."""
     if not (space := space_of(results)):
         return None
-    goal, name = results.goal, results.goal.metrics[0]
+    goal = results.goal
     trials = results.ranked + [trial for trial in results.trials if trial.unranked == "require"]
     if len(trials) > CONSIDERED:
         earliest = sorted(trials, key=lambda trial: trial.number)[:MODELLED]  # where an adaptive search roamed
         sample = [*trials[:MODELLED], *earliest, *trials[:: len(trials) // CONSIDERED + 1]]
         trials = list({trial.number: trial for trial in sample}.values())
-    trials = sorted((t for t in trials if space.contains(t.params)), key=lambda trial: goal.loss(trial.metrics[name]))
-    losses = np.array([goal.loss(trial.metrics[name]) for trial in trials], dtype=float)
+    trials = sorted(
+        (t for t in trials if space.contains(t.params)), key=lambda trial: goal.losses(trial.metrics)[metric]
+    )
+    losses = np.array([goal.losses(trial.metrics)[metric] for trial in trials], dtype=float)
     found = Study(space, trials, space.snap(space.encode([trial.params for trial in trials])), losses, {})
     if len(trials) >= MIN_TRIALS and losses[0] < losses[-1]:
         _explain(found)

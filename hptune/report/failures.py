@@ -1,0 +1,60 @@
+"""Why trials failed, and what they printed."""
+
+import re
+from pathlib import Path
+
+from hptune.results.files import OUTPUT, tail
+from hptune.results.results import Results
+from hptune.results.trial import Trial
+
+SEARCHED = 4000  # bytes at the end of a command's output, for the line that names its error
+MAX_CAUSE = 300  # characters
+
+_COMPLAINT = re.compile(r"error\b|exception\b|\b(fatal|panic|abort|cannot|denied|invalid|out of memory)", re.IGNORECASE)
+# What differs between two cases of one error: sizes, times, addresses and ids. A plain integer may be an error's code.
+_INCIDENTAL = re.compile(
+    r"\d{4}-\d\d-\d\dT?|\d+:\d\d:\d\d([.,]\d+)?|(?<![\w.])\d+\.\d+(e[+-]?\d+)?(?!\.?\d)|\b\d+e-\d+|\b0x[\da-f]{9,}"
+    r"|\b\d+(?= ?([KMGT]i?B|bytes|ms|s|seconds)\b)|(?:(?<=\bprocess )|(?<=\bpid[ =])|(?<=\bGPU )|(?<=\.trials/))\d+",
+    re.IGNORECASE,
+)
+
+
+def causes(results: Results) -> dict[str, list[int]]:
+    """The failed trials' numbers by cause, the commonest first. An ellipsis stands where a group's texts differ."""
+    groups: dict[str, dict[int, str]] = {}
+    for trial in results.trials:
+        if trial.failed:
+            text = _cause(trial, bool(results.settings.command))
+            groups.setdefault(_INCIDENTAL.sub("…", text), {})[trial.number] = text
+    found: dict[str, list[int]] = {}
+    for pattern, group in sorted(groups.items(), key=lambda item: -len(item[1])):
+        texts = set(group.values())
+        text = texts.pop() if len(texts) == 1 else pattern
+        if len(text) > MAX_CAUSE:
+            text = f"{text[: MAX_CAUSE - 1]}…"
+        found[f"{text} (as in trial {min(group)})" if text in found else text] = list(group)
+    return found
+
+
+def _cause(trial: Trial, is_command: bool) -> str:
+    """The error's first line. For a command that says only how it ended, so a line of its output follows."""
+    first, *errors = (trial.error or trial.status).splitlines()
+    if not is_command or trial.status == "timeout":
+        return first
+    printed = output_end(trial.dir / OUTPUT, SEARCHED).splitlines()
+    lines = [line.strip() for line in (*printed, *errors) if line.strip()]
+    telling = [line for line in lines if _COMPLAINT.search(line)] or lines * first.startswith("the command")
+    return f"{first}: {telling[-1]}" if telling else first
+
+
+def output_end(path: Path, size: int) -> str:
+    """The whole lines among the last `size` bytes, as a terminal would leave them: a progress bar shows once."""
+    try:
+        with path.open("rb") as file:
+            text = tail(file, size).decode(errors="replace")
+            if file.tell() > size:
+                text = "…\n" + re.sub(r"\A(.*\n(?=\s*\S)|\S*)", "", text)
+    except OSError:
+        return ""
+    text = re.sub(r"\x1b\[[\d;?]*[A-Za-z]", "", text)
+    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n")).rstrip()
