@@ -18,6 +18,7 @@ class Allowance(NamedTuple):
     total: float
     left: float  # the most that a trial which starts now may take
     shared: bool  # whether running trials also draw on `left`, as they do on money but not on the clock
+    trials: int | None = None  # the budget's limit on trials, if it has one as well
 
 
 class Cost(NamedTuple):

@@ -1,18 +1,20 @@
-"""Start points, constraints, duplicates and the end of a finite space: handled once, for every strategy."""
+"""Start points, constraints, duplicates, the allowance and the end of a finite space: handled once for all."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from hptune.space.combinations import shuffled
 from hptune.strategies.base import Candidates, History, Strategy
+from hptune.strategies.cost import Affordability
 from hptune.strategies.sampling import Random
 from hptune.values import Params, identity
 
 PATIENCE = 500_000  # candidates in a row that break a constraint, before their source counts as dry
 REPEAT_COST = 100  # a candidate offered twice counts as this many
+WINDOW = 1000  # candidates from one source among which an affordable one is sought
 
 
 class Proposer:
@@ -23,6 +25,8 @@ class Proposer:
         self.unaffordable = False  # whether `propose` last gave nothing because no point fits the allowance
         self._stream = iter(()) if strategy.adaptive else self._fresh(strategy.propose(history), strategy.complete)
         self._reserve = iter(()) if strategy.complete else self._fallback()
+        self._affordability = Affordability(history)
+        self._passed: dict[Iterator[Params], list[Params]] = {self._stream: [], self._reserve: []}
 
     def note(self, params: Params) -> None:
         """`params` has been started, in this run or an earlier one."""
@@ -37,12 +41,32 @@ class Proposer:
         while self._starts:
             if (params := self._complete(self._starts.pop(0))) is not None:
                 return params
+        self.unaffordable = False
         if self.strategy.adaptive:
             with self._one_thread():
-                params = next(self._fresh(self.strategy.propose(self.history)), None)
+                params = self._take(self._fresh(self.strategy.propose(self.history)))
         else:
-            params = next(self._stream, None)
-        return params if params is not None else next(self._reserve, None)
+            params = self._take(self._stream)
+        params = params if params is not None else self._take(self._reserve)
+        self.unaffordable &= params is None
+        return params
+
+    def _take(self, source: Iterator[Params]) -> Params | None:
+        """The first point that fits the allowance. A stream's others keep their places, as they would in a resume."""
+        if not self.history.allowance:
+            return next(source, None)
+        passed = self._passed.get(source, [])
+        passed[:] = [params for params in passed if identity(params) not in self._tried]
+        if self._affordability.is_roomy():
+            return passed.pop(0) if passed else next(source, None)
+        with self._one_thread():
+            fits = self._affordability.test()
+            for count in (1, WINDOW):
+                passed += islice(source, max(0, count - len(passed)))
+                if (affordable := fits(passed[:count])).any():
+                    return passed.pop(int(affordable.argmax()))
+        self.unaffordable |= bool(passed)
+        return None
 
     def _complete(self, start: Params) -> Params | None:
         """A start point, with the strategy's values for what it omits."""

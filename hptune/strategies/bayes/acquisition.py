@@ -6,9 +6,9 @@ import numpy as np
 
 from hptune.space.dimensions import Array
 from hptune.strategies.base import latin_hypercube
-from hptune.strategies.bayes.constants import Mood
 from hptune.strategies.bayes.features import Encoded
 from hptune.strategies.bayes.model import Process
+from hptune.strategies.constants import Mood
 
 SLICES = 24  # for each metric beyond the first
 TOUCHING = 0.03  # length scales, below which all distances to a trial are alike
@@ -25,6 +25,10 @@ def _look_up(table: Array, z: Array) -> Array:
     place = (np.minimum(np.maximum(z, _LOW), _HIGH) - _LOW) / _STEP
     below = place.astype(int)
     return table[below] + (place - below) * (table[below + 1] - table[below]) + np.minimum(z - _LOW, 0)
+
+
+def log_cdf(z: Array) -> Array:
+    return _look_up(_LOG_CDF, z)
 
 
 class Acquisition:
@@ -83,14 +87,14 @@ class Acquisition:
         top = gains.max(axis=0)
         return chance + bonus + (top if metrics == 1 else top + np.log(np.exp(gains - top).sum(axis=0)))
 
-    def batch(self, encoded: Encoded, size: int) -> list[int]:
+    def batch(self, encoded: Encoded, size: int, extra: Array | float) -> list[int]:
         """Pick candidates one by one, each time as if the last had run and met its prediction."""
         means, variances, bonus = self._predict(encoded)
         covariances = [model.covariance(encoded) for model in self._losses]
         factors = np.zeros((len(covariances), size, means.shape[1]))
         picks: list[int] = []
         for turn in range(min(size, means.shape[1])):
-            scores = self._score(means, variances, bonus)
+            scores = self._score(means, variances, bonus) + extra
             scores[picks] = -np.inf
             picks.append(pick := int(scores.argmax()))
             for covariance, factor, variance in zip(covariances, factors, variances, strict=False):

@@ -1,15 +1,18 @@
 """The search for the most promising candidates."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from hptune.space.dimensions import Array
 from hptune.strategies.base import mutate
-from hptune.strategies.bayes.acquisition import Acquisition
-from hptune.strategies.bayes.constants import C
 from hptune.strategies.bayes.evidence import Evidence
 from hptune.strategies.bayes.features import Features, Frame
+from hptune.strategies.constants import C
 
 PRIORITY = 100  # outweighs the difference between two scores
+
+Score = Callable[[Array], Array]
 
 
 class CandidateSearch:
@@ -23,7 +26,7 @@ class CandidateSearch:
             if features.parents[column] and not dimension.ordered and name not in self.space.conditions
         }
 
-    def __call__(self, acquisition: Acquisition, evidence: Evidence, tried: Array, rng: np.random.Generator) -> Array:
+    def __call__(self, score: Score, evidence: Evidence, tried: Array, rng: np.random.Generator) -> Array:
         """Untried points, best first: random ones and mutations, then mutations of the best of those."""
         space, frame, parents = self.space, evidence.frame, evidence.leaders
         rate, seen = C.moves / self._features.active(parents), set(self._keys(tried))
@@ -44,7 +47,7 @@ class CandidateSearch:
             if space.constraints:
                 new = new[[space.allows(params) for params in space.decode(new)]]
             pool = np.vstack([pool, new])
-            scores = np.append(scores, acquisition(self._features(new, frame)) + PRIORITY * self._owed(new, tried))
+            scores = np.append(scores, score(new) + PRIORITY * self._owed(new, tried))
             order = np.argsort(-scores)
             parents = pool[order[: C.parents]] if len(pool) else parents
         return pool[order]

@@ -4,7 +4,7 @@ import numpy as np
 
 from hptune.space.dimensions import Array
 from hptune.strategies.base import History
-from hptune.strategies.bayes.constants import C
+from hptune.strategies.constants import C
 
 
 def final_losses(history: History, rows: Array) -> tuple[Array, Array]:

@@ -6,11 +6,11 @@ import numpy as np
 
 from hptune.space.dimensions import Array
 from hptune.strategies.base import History
-from hptune.strategies.bayes.constants import C
 from hptune.strategies.bayes.estimates import final_losses
 from hptune.strategies.bayes.features import Features, Frame
 from hptune.strategies.bayes.model import Data
 from hptune.strategies.bayes.warping import warp_errors, warp_excess, warp_losses
+from hptune.strategies.constants import C
 
 FAILURE = -1  # the key of the limit that says where trials fail; a requirement's is its index
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from hptune.space.dimensions import Array, Choices, Dimension, Interval
 from hptune.space.space import Space
-from hptune.strategies.bayes.constants import C
+from hptune.strategies.constants import C
 from hptune.values import identity
 
 MAX_LEVELS = 512  # beyond these, a category's values share columns

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hptune.space.dimensions import Array
-from hptune.strategies.bayes.constants import C
 from hptune.strategies.bayes.features import Encoded, Features, Frame
+from hptune.strategies.constants import C
 
 JITTER = 1e-8  # of the largest variance, so that the covariance can always be factored
 VARIANCES = len(C.variances)

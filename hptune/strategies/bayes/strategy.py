@@ -9,10 +9,12 @@ from hptune.space.space import Space
 from hptune.strategies.base import Candidates, History, Strategy, latin_hypercube
 from hptune.strategies.bayes.acquisition import Acquisition
 from hptune.strategies.bayes.candidates import CandidateSearch
-from hptune.strategies.bayes.constants import C, Mood
 from hptune.strategies.bayes.evidence import Evidence, gather
 from hptune.strategies.bayes.features import Features
 from hptune.strategies.bayes.model import Process, fit
+from hptune.strategies.bayes.pricing import pricing
+from hptune.strategies.constants import C, Mood
+from hptune.strategies.cost import cost_features
 
 FITS = 8  # for each doubling of the trials
 MAX_BATCH = 256
@@ -38,17 +40,25 @@ class Bayes(Strategy):
     def propose(self, history: History) -> Candidates:
         count = len(history)
         if len(history.finished) < 2:
-            opening = 0.5 + (latin_hypercube(self.rng(1), 2, len(self.space)) - 0.5) * C.spread**self.space.ordered
-            opening[0, self.space.ordered] = 0.5  # the centre, and then one point that leans outwards
-            yield opening
+            yield self._opening(cheap=history.allowance is not None)
             return
         size = 1 if count < C.long_from else min(stride(count, C.batches), MAX_BATCH)
         start = count - count % size
-        if not self._planned or self._planned[0] != start:
+        if size == 1 or not self._planned or self._planned[0] != start:
             self._planned = start, self._plan(history, start, size)
         batch = self._planned[1]
         yield batch[count - start :][:1]
         yield batch
+
+    def _opening(self, cheap: bool) -> Array:
+        """The centre, one point that leans outwards, and random ones for further workers."""
+        rng, ordered = self.rng(1), self.space.ordered
+        points = 0.5 + (latin_hypercube(rng, 2, len(self.space)) - 0.5) * C.spread**ordered
+        points[0, ordered] = 0.5
+        if cheap:
+            points = np.vstack([points, rng.random((MAX_BATCH, len(self.space)))])
+            points[:, cost_features(self.space).counts] *= 2 * C.cost_opening
+        return points
 
     def _plan(self, history: History, start: int, size: int) -> Array:
         """A batch, and some spare points after it. Nothing while all results are alike: then chance does better."""
@@ -66,8 +76,13 @@ class Bayes(Strategy):
         losses = [Process(data, theta, running) for data, theta in zip(evidence.losses, for_losses, strict=True)]
         limits = [Process(data, for_limits.get(key)) for key, data in evidence.limits.items()]
         acquisition = Acquisition(losses, limits, evidence.counted, rng, self._mood(start, noisy))
-        pool = self._search(acquisition, evidence, history.points[:start], rng)
-        picks = acquisition.batch(self._features(pool[: 64 + 4 * size], evidence.frame), size) if size > 1 else []
+        price = pricing(history, start, size > 1) or (lambda points: np.zeros(len(points)))
+
+        def score(points: Array) -> Array:
+            return acquisition(self._features(points, evidence.frame)) + price(points)
+
+        pool = self._search(score, evidence, history.points[:start], rng)[: 64 + 4 * size]
+        picks = acquisition.batch(self._features(pool, evidence.frame), size, price(pool)) if size > 1 else []
         return np.vstack([pool[picks], pool[:32]])
 
     def _mood(self, count: int, noisy: bool) -> Mood:

@@ -5,7 +5,7 @@ from statistics import NormalDist
 import numpy as np
 
 from hptune.space.dimensions import Array
-from hptune.strategies.bayes.constants import C
+from hptune.strategies.constants import C
 
 FAR = 100  # times the median gap to the best, beyond which the logarithm is flat
 

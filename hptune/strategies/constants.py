@@ -71,6 +71,19 @@ class Constants:
     turning: float = 0.7  # the chance that it is turned to its points' principal axes
     least_axis: float = 0.4  # in steps between discrete values
 
+    # Cost
+    cost_power: float = 0.35  # cost is presumed to grow as this power of each whole number
+    cost_power_sd: float = 0.45
+    cost_other_sd: float = 0.45  # of the log cost, across another number's range or between a category's values
+    cost_branch_sd: float = 1.0  # the same, for a category that switches other parameters on
+    cost_curvature: float = 0.5  # of what the power law leaves out
+    cost_noise: float = 0.2
+    cost_opening: float = 0.15  # the place in its range at which a whole number opens
+    cost_weight: float = 1.8  # the power of the cost by which improvement is divided at first
+    cost_cooling: float = 1.0  # it falls as this power of the share of the budget that is left
+    cost_caution: float = 0.7  # standard deviations by which the unknown is presumed dearer
+    cost_floor: float = 0.3  # added to each cost, as a share of the budget for each trial
+
     whole_curves: int = 30  # from which the ends of stopped trials are estimated
 
 

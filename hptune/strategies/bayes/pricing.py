@@ -1,0 +1,45 @@
+"""What a budget of time or cost takes off a candidate's score."""
+
+import numpy as np
+
+from hptune.space.dimensions import Array
+from hptune.strategies.base import History
+from hptune.strategies.bayes.acquisition import log_cdf
+from hptune.strategies.constants import C
+from hptune.strategies.cost import CostModel, learn_costs, room
+
+MOST_TRIALS = 1000  # that a budget is taken to be for; more of them are worth little
+RULED_OUT = 1e4  # outweighs every other part of a score
+
+
+class Pricing:
+    """Cost cooling, after Lee and others (2020): improvement per cost^w, where w falls to 0 as the budget is spent."""
+
+    def __init__(self, model: CostModel, weight: float, floor: float, most: float) -> None:
+        """Costs far below `floor` are all alike, and a trial may cost `most`."""
+        self._model, self._weight, self._floor, self._most = model, weight, np.log(floor), np.log(max(most, 1e-300))
+
+    def __call__(self, points: Array) -> Array:
+        """In the logarithm, with the chance that the trial ends in time."""
+        means, sds = self._model.log_costs(points)
+        price = self._weight * np.logaddexp(means + C.cost_caution * sds, self._floor)
+        if self._most == np.inf:
+            return -price
+        return log_cdf((self._most - means) / sds) - RULED_OUT * (means > self._most) - price
+
+
+def pricing(history: History, start: int, batched: bool) -> Pricing | None:
+    """For a plan that sees the rows before `start`.
+
+    A resume plans a batch again when less is left, so a batch may depend only on what those rows cost.
+    """
+    rows = [row for row in history.finished if row < start] if history.allowance else []
+    if not (allowance := history.allowance) or not (model := learn_costs(history, rows)):
+        return None
+    spent = allowance.total - allowance.left
+    if batched and allowance.shared:
+        spent = sum(history.costs[row].amount for row in rows if row in history.costs)
+    share = max(spent / allowance.total, start / (allowance.trials or np.inf))
+    floor = C.cost_floor * allowance.total / min(allowance.trials or MOST_TRIALS, MOST_TRIALS)
+    weight = C.cost_weight * max(1 - share, 0) ** C.cost_cooling
+    return Pricing(model, weight, floor, np.inf if batched else room(history, model))

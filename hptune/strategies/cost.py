@@ -1,0 +1,151 @@
+"""What a trial will cost, learnt from the trials so far. docs/cost.md explains it.
+
+The logarithm of the cost is a Gaussian process with the covariance
+
+    s² (LEVEL² + f·f' + CURVATURE² exp(-|f - f'|² / 2 REACH²) + NOISE² δ)
+
+where f holds the logarithms of the whole numbers, the places of the other numbers and the categories, each times its
+prior standard deviation. The linear term is a power law, which extrapolates. The data set the scale s.
+"""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+
+from hptune.space.dimensions import Array
+from hptune.space.space import Space
+from hptune.strategies.base import Cost, History
+from hptune.strategies.constants import C
+from hptune.values import Params
+
+LEVEL = 10.0  # so wide that the unit of cost does not matter
+REACH = 1.0
+PRIOR_TRIALS = 4  # how many trials the prior scale, 1, counts for
+EARLIEST, LATEST = 32, 64  # the trials in a model: early ones roam, and late ones are like the next
+MAX_LEVELS = 64  # beyond these, a category's values share columns
+NEGLIGIBLE = 1e-6  # of the dearest trial; it stands in for a cost of zero
+ROOM = 100  # with this many times the dearest trial left, every point is taken to fit
+
+_PLACES = np.linspace(0, 1, 65)
+
+
+class CostFeatures:
+    """Whole numbers count things, such as rounds, layers and leaves, so cost is presumed to grow with them."""
+
+    def __init__(self, space: Space) -> None:
+        self.counts = np.zeros(len(space), dtype=bool)
+        self._logs: dict[int, Array] = {}
+        self._categories: list[tuple[int, int, float]] = []
+        parents = {parent for parents in space.conditions.values() for parent in parents}
+        for column, (name, dimension) in enumerate(space.dimensions.items()):
+            values = dimension.decode(_PLACES)
+            if not dimension.ordered:
+                sd = C.cost_branch_sd if name in parents else C.cost_other_sd
+                self._categories.append((column, dimension.size or MAX_LEVELS, sd))
+            elif all(type(value) is int and value >= 0 for value in values):
+                logs = np.log(np.array(values, dtype=float).clip(0.5))
+                self.counts[column], self._logs[column] = True, logs - logs[len(logs) // 2]
+        self._others = space.ordered & ~self.counts
+
+    def __call__(self, points: Array) -> tuple[Array, Array]:
+        """The features, and the prior mean. An inactive number sits at its centre."""
+        filled = np.where(np.isnan(points), 0.5, points)
+        logs = np.array([np.interp(filled[:, column], _PLACES, table) for column, table in self._logs.items()])
+        logs = logs.reshape(len(self._logs), len(points)).T
+        columns = [C.cost_power_sd * logs, C.cost_other_sd * (filled[:, self._others] - 0.5)]
+        for column, size, sd in self._categories:
+            columns.append(sd * (np.floor(points[:, [column]] * size) % MAX_LEVELS == np.arange(min(size, MAX_LEVELS))))
+        return np.hstack(columns), C.cost_power * logs.sum(axis=1)
+
+
+cost_features = lru_cache(maxsize=1)(CostFeatures)
+
+
+class CostModel:
+    def __init__(self, space: Space, points: Array, costs: list[Cost]) -> None:
+        self._features = cost_features(space)
+        amounts, censored = np.array(costs, dtype=float).T
+        features, prior = self._features(points)
+        y = np.log(amounts.clip(max(NEGLIGIBLE * amounts.max(), 1e-300))) - prior
+        informative = censored == 0
+        if informative.any() and not informative.all():  # a lower bound is news only where it is above the prediction
+            self._condition(features[informative], y[informative])
+            informative |= y > self._predict(features)[0]
+        self._condition(*(each[informative] if informative.any() else each for each in (features, y)))
+
+    def _condition(self, features: Array, y: Array) -> None:
+        self._seen, self._level = features, y.mean()
+        covariance = _covariance(features, features) + C.cost_noise**2 * np.eye(len(y))
+        self._whiten = np.linalg.inv(np.linalg.cholesky(covariance)).T
+        self._white = (y - self._level) @ self._whiten
+        self._scale = (PRIOR_TRIALS + self._white @ self._white) / (PRIOR_TRIALS + len(y) - 1)
+
+    def _predict(self, features: Array) -> tuple[Array, Array]:
+        white = _covariance(features, self._seen) @ self._whiten
+        prior = LEVEL**2 + _squares(features) + C.cost_curvature**2 + C.cost_noise**2
+        return self._level + white @ self._white, np.sqrt(self._scale * (prior - _squares(white)))
+
+    def log_costs(self, points: Array) -> tuple[Array, Array]:
+        """The means and the standard deviations."""
+        features, prior = self._features(points)
+        means, sds = self._predict(features)
+        return means + prior, sds
+
+    def costs(self, points: Array) -> Array:
+        """The medians."""
+        return np.exp(self.log_costs(points)[0].clip(max=700))
+
+
+def _squares(rows: Array) -> Array:
+    return np.einsum("ij,ij->i", rows, rows)
+
+
+def _covariance(a: Array, b: Array) -> Array:
+    products = a @ b.T
+    near = np.exp((products - _squares(a)[:, None] / 2 - _squares(b) / 2) / REACH**2)
+    return LEVEL**2 + products + C.cost_curvature**2 * near
+
+
+def learn_costs(history: History, rows: list[int]) -> CostModel | None:
+    """A model from those of `rows` whose cost is known, if there are any."""
+    rows = [row for row in rows[:EARLIEST] + rows[EARLIEST:][-LATEST:] if row in history.costs]
+    return CostModel(history.space, history.points[rows], [history.costs[row] for row in rows]) if rows else None
+
+
+def room(history: History, model: CostModel) -> float:
+    """What a trial that starts now may cost, once the running ones have had their share."""
+    assert history.allowance
+    running = history.points[history.pending & history.allowance.shared]
+    return history.allowance.left - float(model.costs(running).sum())
+
+
+class Affordability:
+    """Tells which points are more likely than not to end within the allowance."""
+
+    def __init__(self, history: History) -> None:
+        self._history, self._counted, self._dearest = history, 0, 0.0
+
+    def is_roomy(self) -> bool:
+        """Whether every point fits, which spares quick trials the time of a model."""
+        history = self._history
+        for row in history.finished[self._counted :]:
+            self._dearest = max(self._dearest, history.costs[row].amount if row in history.costs else 0)
+        self._counted = len(history.finished)
+        running = len(history) - self._counted
+        return not history.allowance or history.allowance.left >= ROOM * self._dearest * (1 + running)
+
+    def test(self) -> Callable[[list[Params]], Array]:
+        history = self._history
+        if not (model := learn_costs(history, history.finished)):
+            return lambda points: np.ones(len(points), dtype=bool)
+        most = room(history, model)
+        return lambda points: model.costs(history.space.encode(points)) <= most
+
+
+def expected_costs(space: Space, known: list[Params], costs: list[float], asked: list[Params]) -> Array:
+    """The mean cost of each of `asked`, where `known`, of which there is at least one, cost `costs`."""
+    rows = np.linspace(0, len(known) - 1, min(len(known), EARLIEST + LATEST)).astype(int).tolist()
+    model = CostModel(space, space.encode([known[row] for row in rows]), [Cost(costs[row], False) for row in rows])
+    means, sds = model.log_costs(space.encode(asked))
+    return np.exp(means + sds**2 / 2)
