@@ -111,6 +111,11 @@ def objective(params, problem):
     return -_predict(params, problem)[problem.startswith("lcbench")]  # the validation accuracy
 
 
+def seconds(params, problem):
+    """What a surrogate's trial would take: its training, and a second to start."""
+    return 1 + _predict(params, problem)[0 if problem.startswith("lcbench") else 6]
+
+
 def noisy(params, problem, sigma, trial):
     return objective(params, problem) + random.Random(f"{params} {trial.seed}").gauss(0, sigma)
 

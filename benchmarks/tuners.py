@@ -4,7 +4,7 @@ import math
 import tempfile
 import warnings
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
+from functools import partial, wraps
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +13,19 @@ import hptune
 from benchmarks import problems
 
 OUT = Path(__file__).with_name("out")
+
+
+def kept(function):
+    """Keeps the array that a slow function gives in benchmarks/out, under its name and arguments."""
+
+    @wraps(function)
+    def look_up(*arguments):
+        if not (path := OUT / function.__name__ / f"{'-'.join(map(str, arguments))}.npy").exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            np.save(path, function(*arguments))
+        return np.load(path)
+
+    return look_up
 
 
 def in_parallel(function, *columns):
