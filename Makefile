@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
 EXAMPLES = linear compression xgboost mlp neat ppo
-BENCHMARKS = trials clock early noise tradeoff awkward long cost faults
+BENCHMARKS = trials clock early noise tradeoff awkward long cost faults page
 
 .PHONY: run test lint examples bench refit
 

@@ -30,7 +30,8 @@ def run(
     Raises InputError for bad input, and RunError where no trial succeeded or the run could not go on.
     """
     from hptune.experiment.loading import load_experiment
-    from hptune.search.session import Options, run_experiment
+    from hptune.search.opening import Options
+    from hptune.search.session import run_experiment
 
     ending = run_experiment(load_experiment(experiment, overrides), Options(restart, resume, retry_failed, debug))
     ending.raise_problem()

@@ -15,7 +15,8 @@ import psutil
 
 from hptune.experiment.loading import load_experiment
 from hptune.results.trial import Trial
-from hptune.search.planner import Planner
+from hptune.search.judging import judge
+from hptune.search.schedule import Schedule
 
 ROOT = Path(__file__).parents[1]
 HPTUNE = str(Path(sys.executable).with_name("hptune"))
@@ -148,26 +149,27 @@ def simulate(function, trials, workers=1, resume_at=None, **keys):
     """The trials of a search in this process, for tests that need many. `function` returns None to fail."""
     keys = {"objective": "unused.f", "minimize": "loss", "budget": trials} | keys
     experiment = load_experiment({key: value for key, value in keys.items() if value is not None})
-    planner, done, flying = Planner(experiment), [], []
+    schedule, done, flying = Schedule(experiment), [], []
 
     def land():
         begun = flying.pop(0)
         result = function(begun.params)
         metrics = result if isinstance(result, dict) else {} if result is None else {"loss": result}
         status = "ok" if metrics else "failed"
-        trial = Trial(begun.number, status, begun.params, metrics.get("loss"), metrics, 0.0)
-        trial.repeat, trial.held_out = begun.repeat, begun.held_out
-        trial.unranked = "require" if metrics and not all(r.holds(metrics) for r in experiment.requirements) else None
+        trial = Trial(
+            begun.number, status, begun.params, None, metrics, 0.0, repeat=begun.repeat, held_out=begun.held_out
+        )
+        judge(trial, experiment)
         done.append(trial)
-        planner.observe(trial)
+        schedule.observe(trial)
 
     for number in range(trials):
         if number == resume_at:
-            planner = Planner(experiment)
-            planner.replay(done)
+            schedule = Schedule(experiment)
+            schedule.replay(done)
             for trial in done:
-                planner.observe(trial)
-        if not (begun := planner.propose(number)):
+                schedule.observe(trial)
+        if not (begun := schedule.propose(number)):
             break
         flying.append(begun)
         if len(flying) == workers:

@@ -16,7 +16,7 @@ MAY_IMPORT = {
     "execution": {"results", "objectives", "processes"},
     "experiment": {"space", "results", "objectives"},
     "search": {"space", "results", "objectives", "execution", "experiment", "strategies"},
-    "report": {"space", "results", "experiment", "strategies"},
+    "report": {"objectives", "space", "results", "experiment", "strategies"},
 }
 
 

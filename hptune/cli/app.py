@@ -62,7 +62,8 @@ def run(
     from hptune.cli.progress import ProgressWatcher
     from hptune.cli.views import print_summary, shown
     from hptune.experiment.loading import load_experiment
-    from hptune.search.session import Options, run_experiment
+    from hptune.search.opening import Options
+    from hptune.search.session import run_experiment
 
     overrides = {
         "budget": _budget(budget),
@@ -110,7 +111,7 @@ def best(
     if as_json and as_yaml:
         raise InputError("Choose one of --json and --yaml")
     results = Results.read(log)
-    if not results.ranked:
+    if not results.leaders:
         raise RunError(results.why_no_best())
     trials, several = results.ranked[:top] if top else results.leaders, bool(top or results.goal.tradeoff)
     if as_json:
@@ -172,7 +173,7 @@ def compare(
 ) -> None:
     """Find out which strategy suits a problem. A point is evaluated once, however many runs ask for it."""
     from hptune.cli.comparison import print_comparison
-    from hptune.search.session import Options
+    from hptune.search.opening import Options
 
     overrides = {"budget": budget, "workers": workers}
     try:
@@ -206,6 +207,9 @@ def _stop(message: str, status: int) -> NoReturn:
 
 
 def main() -> None:
+    for number, name in enumerate(["stdin", "stdout", "stderr"]):
+        if getattr(sys, name) is None:  # it is closed, and the next file to be opened would take its place
+            setattr(sys, name, open(os.devnull, "w" if number else "r"))  # noqa: SIM115
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="hptune")

@@ -15,8 +15,9 @@ from hptune.experiment.reading import resolve
 from hptune.results.files import Files
 from hptune.results.log import Log
 from hptune.search.comparison import Comparison
-from hptune.search.planner import most_trials
-from hptune.search.session import Options, run_experiment
+from hptune.search.opening import Options
+from hptune.search.schedule import most_trials
+from hptune.search.session import run_experiment
 from hptune.values import brief, count, duration
 
 MEDIAN, UNLUCKY = 0.5, 0.9

@@ -50,12 +50,12 @@ def _seconds_a_trial(experiment: Experiment) -> float | None:
 
 
 def print_check(experiment: Experiment) -> None:
-    from hptune.execution.worker import load_objective
     from hptune.objectives.importing import import_callable, is_address
     from hptune.objectives.invocation import Invocation
+    from hptune.objectives.trials import load_objective
     from hptune.results.files import Files
     from hptune.results.trial import trial_seed
-    from hptune.search.planner import Planner
+    from hptune.search.schedule import Schedule
     from hptune.search.session import make_job
 
     files = Files(experiment.output)
@@ -64,12 +64,12 @@ def print_check(experiment: Experiment) -> None:
             load_objective(make_job(experiment, files))
             if experiment.cluster and not is_address(experiment.cluster):
                 import_callable(experiment.cluster, experiment.folders, "cluster")
-            planner = Planner(experiment.model_copy(update={"repeats": 1}))
+            schedule = Schedule(experiment.model_copy(update={"repeats": 1}))
     except InputError as error:
         raise experiment.locate(error) from None
     parameters = count(len(experiment.space), "parameter")
     out(f"The experiment is valid: {experiment.goal} over {parameters} with {experiment.strategy.name}.\nFirst points:")
-    for trial in filter(None, map(planner.propose, range(POINTS_SHOWN))):
+    for trial in filter(None, map(schedule.propose, range(POINTS_SHOWN))):
         out("  " + ", ".join(f"{name}={spell(value)}" for name, value in trial.params.items()))
         if experiment.command:
             folder = files.trials / str(trial.number)

@@ -2,13 +2,14 @@
 
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from hptune.cli.terminal import console, err
-from hptune.cli.views import failure_text
+from hptune.cli.views import failure_text, step_text
 from hptune.results.trial import Trial
-from hptune.search.loop import Loop, Watcher
+from hptune.search.watcher import Status, Watcher
 from hptune.values import brief, count, duration, printable
 
 if TYPE_CHECKING:
@@ -17,13 +18,14 @@ if TYPE_CHECKING:
 REDRAW_SECONDS = 0.2
 LINE_SECONDS = (2.0, 300.0)  # the gap between plain lines is a quarter of the time so far, within these
 FAILURES_SHOWN = 5
+RUNNING_SHOWN = 8
 
 
 class ProgressWatcher(Watcher):
     def __init__(self, quiet: bool = False, plain: bool = False) -> None:
         self.quiet, self._animated = quiet, sys.stderr.isatty() and not plain
         self._bar: Progress | None = None
-        self._failures, self._due, self._shown = 0, 0.0, 0
+        self._failures, self._due, self._shown = 0, 0.0, (0, list[str]())
         self._began: tuple[float, float] | None = None  # the time, and the share of the work that was done
 
     def note(self, message: str) -> None:
@@ -40,32 +42,29 @@ class ProgressWatcher(Watcher):
         elif self._failures <= FAILURES_SHOWN and not self.quiet:
             self.note(f"Trial {trial.number} failed: {(trial.error or '').splitlines()[0]}")
 
-    def tick(self, loop: Loop) -> None:
+    def tick(self, status: Callable[[], Status]) -> None:
         if self.quiet or (now := time.monotonic()) < self._due:
             return
-        finished = len(loop.log.trials)
-        share = loop.plan.share(finished, loop.recorder.elapsed())
+        goal, finished, failed, leaders, running, share = status()
         self._began = began, first = self._began or (now, share or 0)
-        line = f"{count(finished, 'trial')}{self._best(loop)}" + (f", {loop.failures} failed" if loop.failures else "")
+        line = count(finished, "trial")
+        if leaders:
+            best = f"best {goal.metrics[0]} {brief(leaders[0].value, 6)}"
+            line += f", {len(leaders)} on the front" if goal.tradeoff else f", {best}"
+        line += f", {failed} failed" * bool(failed)
         if share and first < share < 1:
             line += f", about {duration(round((1 - share) * (now - began) / (share - first)))} left"
+        steps = [f"trial {trial.number}: {step_text(trial, goal)}" for trial in running if trial.curve][:RUNNING_SHOWN]
+        self._due = now + REDRAW_SECONDS
         if self._animated:
-            self._due = now + REDRAW_SECONDS
             with suppress(OSError):
-                self._draw(line, share)
-        elif finished != self._shown:
-            self._shown, self._due = finished, now + min(max((now - began) / 4, LINE_SECONDS[0]), LINE_SECONDS[1])
-            self.note(f"{share:4.0%}  {line}" if share is not None else line)
-
-    def _best(self, loop: Loop) -> str:
-        if not (leaders := loop.plan.leaders):
-            return ""
-        goal = loop.experiment.goal
-        return (
-            f", {len(leaders)} on the front"
-            if goal.tradeoff
-            else f", best {goal.metrics[0]} {brief(leaders[0].value, 6)}"
-        )
+                self._draw("\n".join([line, *steps]), share)
+        elif (finished, steps) != self._shown:
+            self._shown, self._due = (
+                (finished, steps),
+                now + min(max((now - began) / 4, LINE_SECONDS[0]), LINE_SECONDS[1]),
+            )
+            self.note("; ".join([f"{share:4.0%}  {line}" if share is not None else line, *steps]))
 
     def _draw(self, line: str, share: float | None) -> None:
         if not self._bar:

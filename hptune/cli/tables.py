@@ -7,6 +7,7 @@ from rich.cells import cell_len, set_cell_size
 from rich.table import Table
 
 from hptune.cli.terminal import console
+from hptune.results.export import ranked_table
 from hptune.results.results import Results
 from hptune.results.trial import Trial
 from hptune.values import brief, printable
@@ -33,13 +34,13 @@ def print_table(rows: Sequence[Sequence[str]], bold_rows: int = 0, bold_columns:
 
 def print_ranking(results: Results, trials: list[Trial], every: bool = False) -> None:
     """A row for each trial. If too wide, a column for each of the first few, or for `every` one in blocks."""
-    names = results.parameter_names(trials)
-    header = ["rank", "trial", *results.goal.metrics, *["stderr", "count"] * results.repeated, *names]
-    rows = []
-    for place, trial in enumerate(trials, 1):
-        row = [str(place), str(trial.number), *(brief(trial.metrics[name], 6) for name in results.goal.metrics)]
-        row += [brief(trial.stderr, 2) if trial.stderr is not None else "-", str(trial.count)] * results.repeated
-        rows.append([_cell(text) for text in row + [brief(trial.params.get(name, "-")) for name in names]])
+    header, *values = ranked_table(results, trials, absent="-")
+    header[1] = "trial"
+    digits = [
+        6 if column < 2 + len(results.goal.metrics) else 2 if name == "stderr" else 4
+        for column, name in enumerate(header)
+    ]
+    rows = [list(map(_cell, map(brief, row, digits))) for row in values]
     width, leaders = console().width, len(results.leaders)
     if _width([header, *rows]) <= width:
         return print_table([header, *rows], bold_rows=leaders)

@@ -1,15 +1,15 @@
 """What `run`, `best` and `show` print about a log."""
 
 import os
-import shlex
 import textwrap
 from pathlib import Path
 
 from hptune.cli.terminal import console, out
 from hptune.errors import InputError
-from hptune.results.files import OUTPUT, tail
+from hptune.report.failures import causes, output_end
+from hptune.results.files import OUTPUT
 from hptune.results.results import Results
-from hptune.results.trial import Running, Trial, trial_seed
+from hptune.results.trial import Goal, Running, Trial
 from hptune.values import Params, brief, count, duration, spell
 
 TOP = 10
@@ -48,11 +48,17 @@ def _remarks(results: Results) -> list[str]:
     for reason, words in _UNRANKED.items():
         if number := sum(trial.unranked == reason for trial in results.trials):
             lines.append(f"{count(number, 'trial')} {words}: kept, but not ranked.")
-    if results.repeated and results.settings.repeats == "auto":
-        lines.append("A leader's mean is from trials that were held out of the ranking.")
+    if results.settings.repeats == "auto" and (held_out := [t.params for t in results.trials if t.held_out]):
+        if results.leaders and results.leaders[0].params in held_out:
+            lines.append("The leader's mean is from trials that were held out of the ranking.")
+        else:
+            lines.append("The leader has no held-out trials yet, so its mean may flatter it.")
     if rival := results.other_winner():
-        other = "best" if results.goal.score == "last" else "last"
-        lines.append(f"With score: {other}, trial {rival[0]} would win, with {brief(rival[1], 6)}.")
+        other, value = (
+            "best" if results.goal.score == "last" else "last",
+            brief(rival.metrics[results.goal.metrics[0]], 6),
+        )
+        lines.append(f"With score: {other}, trial {rival.number} would win, with {value}.")
     return lines
 
 
@@ -75,13 +81,16 @@ def print_trial(results: Results, trial: Trial | Running) -> None:
         out(f"Time: {duration(trial.seconds)}" + (f", {count(trial.steps, 'step')}" if trial.steps else ""))
     folder = results.files.trials / str(trial.number)
     out(f"Folder: {shown(folder)}" + ("" if folder.is_dir() else " (not used)"))
+    if isinstance(trial, Trial) and trial.origin and not trial.count:
+        out(f"Read from: {trial.origin}")
     if results.settings.command:
-        from hptune.objectives.invocation import Invocation
+        from hptune.objectives.rerun_line import rerun_line
 
-        settings = results.settings
-        invocation = Invocation(results.settings.command, settings.args)
-        words = invocation.arguments(trial.params, trial.number, trial_seed(settings.seed, trial), folder)
-        out(f"Command: {shlex.join(words)}")
+        out(f"Command: {rerun_line(results, trial)}")
+
+
+def step_text(trial: Running, goal: Goal) -> str:
+    return f"step {len(trial.curve):,}, {goal.metrics[0]} {brief(trial.curve[-1], 6)}"
 
 
 def _print_values(values: Params) -> None:
@@ -101,7 +110,9 @@ def print_state(results: Results) -> None:
     if results.running:
         listed = ", ".join(str(trial.number) for trial in results.running)
         out(f"{'Running' if live else 'Interrupted, to run again on a resume'}: {listed}")
-    for cause, numbers in list(results.failures().items())[:5]:
+        for trial in (trial for trial in results.running if trial.curve):
+            out(f"  trial {trial.number}: {step_text(trial, results.goal)}")
+    for cause, numbers in list(causes(results).items())[:5]:
         out(f"{len(numbers):,} failed, such as trial {numbers[0]}: {cause}")
 
 
@@ -113,17 +124,15 @@ def print_details(results: Results, number: int) -> None:
         raise InputError(f"{results.files.name} has no trial {number}. Its finished trials: {held}")
     outputs = [results.files.trials / str(number) / OUTPUT]
     if isinstance(trial, Running):
-        out(f"Trial {number}: {'running' if results.files.is_locked() else 'interrupted'}")
+        state = "running" if results.files.is_locked() else "interrupted"
+        out(f"Trial {number}: {state}" + (f", {step_text(trial, results.goal)}" if trial.curve else ""))
         outputs.append(results.files.spool(trial.worker or 0))
     print_trial(results, trial)
     if isinstance(trial, Trial) and trial.error:
         out(f"\n{failure_text(trial)}")
     for path in filter(Path.is_file, outputs):
-        with path.open("rb") as file:
-            lines = tail(file, TAIL_BYTES).decode(errors="replace").split("\n")
-            cut = file.tell() > TAIL_BYTES
-        out(f"\n{'The end of the output' if cut else 'Output'} ({shown(path)}):")
-        out("\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines).rstrip())
+        out(f"\n{'The end of the output' if path.stat().st_size > TAIL_BYTES else 'Output'} ({shown(path)}):")
+        out(output_end(path, TAIL_BYTES))
 
 
 def failure_text(trial: Trial) -> str:

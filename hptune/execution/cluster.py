@@ -11,17 +11,21 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from distributed import Client, Future, KilledWorker
 from msgspec.structs import replace
 
 from hptune.errors import HptuneError, RunError
+from hptune.execution.executor import News
 from hptune.execution.station import Janitor, Station, run_task
 from hptune.objectives.importing import import_callable, is_address
-from hptune.objectives.messages import Job, Outcome, Task
-from hptune.objectives.sources import digest, is_own, module_files, scripts, with_imports
+from hptune.objectives.messages import Job, Outcome, Task, Usage
+from hptune.objectives.reach import reach
+from hptune.objectives.sources import digest, is_own, module_files, storable, with_imports
 from hptune.objectives.template import Template
 from hptune.objectives.trials import describe
 from hptune.results.files import OUTPUT, Files
+from hptune.results.trial import Steps
 
 CONNECT_SECONDS = 8
 CENSUS_SECONDS = 1.0
@@ -30,20 +34,22 @@ CENSUS_SECONDS = 1.0
 def own_code(job: Job) -> set[Path]:
     """The user's files that the objective needs: those that its import statements reach."""
     if job.command:
-        return scripts(Template(job.command).words)
+        return reach(Template(job.command).words).code
     folders = [*job.folders, *job.path]
     entries = [file for path in (job.objective, job.setup) if path for file in module_files(path, folders)]
     return with_imports(entries, folders)
 
 
 class ClusterExecutor:
+    in_process = False
+
     def __init__(self, job: Job, files: Files, cluster: str, workers: int | None, note: Callable[[str], None]) -> None:
         self.job = replace(job, path=[entry for entry in job.path if is_own(entry)])
         self.files, self.cluster, self.workers, self._note = files, cluster, workers, note
         self.slots, self._counted = 0, 0.0
         self._name = f"hptune-{os.urandom(8).hex()}"
         self._futures: dict[int, Future[Any]] = {}  # Dask forgets a task that nobody holds
-        self._done: queue.SimpleQueue[Callable[[], Outcome]] = queue.SimpleQueue()
+        self._done: queue.SimpleQueue[Callable[[], News]] = queue.SimpleQueue()
         self._cleanup = ExitStack()
         self._waiting = False
 
@@ -66,6 +72,7 @@ class ClusterExecutor:
             self._client.register_plugin(Janitor(self._name, self._client.id), name=self._name)
             station = Station(self.job, code, self._digests, os.getcwd(), str(self.files.scratch))
             self._client.register_plugin(station, name=self._name)
+            self._client.subscribe_topic(self._name, self._hear_steps)
             self._census()
             if self.slots:
                 self._client.submit(run_task, self._name, None, pure=False).result()
@@ -107,6 +114,9 @@ class ClusterExecutor:
             future = self._futures[task.number] = self._client.submit(run_task, self._name, task, key=key)
             future.add_done_callback(partial(self._fetch, task.number))
 
+    def _hear_steps(self, event: tuple[float, bytes]) -> None:
+        self._done.put(partial(msgspec.json.decode, event[1], type=Steps))
+
     def _fetch(self, number: int, future: Future[Any]) -> None:
         """In Dask's callback thread, so that the loop plans while results travel."""
         with suppress(Exception):  # `_outcome` raises it again, in the loop's thread
@@ -126,10 +136,12 @@ class ClusterExecutor:
             (self.files.trials / str(number)).mkdir(parents=True, exist_ok=True)
             with (self.files.trials / str(number) / OUTPUT).open("ab") as file:
                 file.write(output)
-        outcome.sources, self._digests = self._digests | outcome.sources, {}
+        if self._digests:
+            shipped = Usage({storable(path): value for path, value in self._digests.items()})
+            outcome.usage, self._digests = (outcome.usage or Usage()) | shipped, {}
         return outcome
 
-    def wait(self, seconds: float) -> list[Outcome]:
+    def wait(self, seconds: float) -> list[News]:
         if time.monotonic() > self._counted + CENSUS_SECONDS:
             with self._talking():
                 self._census()

@@ -1,24 +1,19 @@
-"""Executors on this machine: worker processes, or for a debugger, this process."""
+"""The executor for worker processes on this machine."""
 
 import os
 import resource
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TypeVar
-
-import msgspec
 
 from hptune.errors import InputError
+from hptune.execution.executor import News
 from hptune.execution.pipes import Waiter
-from hptune.execution.process import WorkerProcess, add_step, shared_threads
-from hptune.objectives.messages import Job, Outcome, Task
-from hptune.objectives.trials import run_trial
+from hptune.execution.process import WorkerProcess, shared_threads
+from hptune.objectives.messages import Job, Task
 from hptune.results.files import Files
 
 FILES_PER_WORKER = 4
-
-Message = TypeVar("Message", Task, Outcome)
 
 
 def devices(gpus: Sequence[int]) -> list[str]:
@@ -33,6 +28,8 @@ def devices(gpus: Sequence[int]) -> list[str]:
 
 
 class LocalExecutor:
+    in_process = False
+
     def __init__(self, job: Job, files: Files, workers: int, gpus: Sequence[int] = ()) -> None:
         self.job, self.files, self.slots = job, files, workers
         self._devices, self._threads = devices(gpus), shared_threads(workers)
@@ -60,50 +57,15 @@ class LocalExecutor:
     def submit(self, task: Task, worker: int) -> None:
         self._worker(worker).submit(task)
 
-    def wait(self, seconds: float) -> list[Outcome]:
+    def wait(self, seconds: float) -> list[News]:
         workers = [worker for worker in self._workers.values() if not worker.gone]
         if self.job.timeout:
             seconds = min([seconds, *(worker.deadline - time.monotonic() for worker in workers)])
         readable = self._waiter.readable([worker.replies for worker in workers], seconds)
-        return [outcome for worker in workers if (outcome := worker.advance(worker.replies in readable))]
+        return [news for worker in workers for news in worker.advance(worker.replies in readable)]
 
     def close(self) -> None:
         for worker in self._workers.values():
             worker.dismiss()
         while self._workers:
             self._workers.popitem()[1].close()
-
-
-class DebugExecutor:
-    """Trials run in this process, with its terminal and without a timeout, so that breakpoint() works."""
-
-    slots = 1
-
-    def __init__(self, job: Job) -> None:
-        self.job, self._tasks = job, list[Task]()
-
-    def prepare(self) -> None:
-        from hptune.execution.worker import load_objective
-
-        self._objective = load_objective(self.job)
-        self._objective.set_up()
-
-    def submit(self, task: Task, worker: int) -> None:
-        self._tasks.append(_copy(task))
-
-    def wait(self, seconds: float) -> list[Outcome]:
-        task = self._tasks.pop()
-        progress = Outcome(task.number, "ok")
-        outcome = run_trial(self.job, self._objective, task, lambda step: add_step(progress, step))
-        if outcome.error and outcome.error.startswith(("bdb.BdbQuit", "KeyboardInterrupt")):
-            raise KeyboardInterrupt
-        outcome.steps, outcome.curve = progress.steps, progress.curve
-        return [_copy(outcome)]
-
-    def close(self) -> None:
-        pass
-
-
-def _copy(message: Message) -> Message:
-    """As if it had been through a pipe, so that the objective cannot change what the log holds."""
-    return msgspec.json.decode(msgspec.json.encode(message), type=type(message))

@@ -1,22 +1,27 @@
 """A worker process as its supervisor sees it: the same code serves a local run and a Dask task."""
 
+import math
 import os
+import pickle
 import shutil
 import signal
 import subprocess
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import astuple
 
 from hptune.errors import InputError, RunError
+from hptune.execution.executor import News
 from hptune.execution.pipes import Waiter
-from hptune.objectives.messages import Died, Job, Outcome, Ready, Refused, Reply, Step, Task
+from hptune.objectives.messages import Died, Job, Outcome, Ready, Refused, Reply, Step, Task, Usage
 from hptune.processes import GRACE_SECONDS, cause_of_death
 from hptune.results.files import OUTPUT, tail
+from hptune.results.trial import Steps
 from hptune.values import duration
 
 THREAD_VARIABLES = [
@@ -24,7 +29,6 @@ THREAD_VARIABLES = [
     "VECLIB_MAXIMUM_THREADS",
 ]
 
-_encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder(Reply).decode
 
 
@@ -36,24 +40,18 @@ def shared_threads(workers: int) -> dict[str, str]:
     return dict.fromkeys(THREAD_VARIABLES, str(max(1, cores // workers)))
 
 
-def add_step(outcome: Outcome, step: Step) -> None:
-    outcome.steps, outcome.curve = (outcome.steps or 0) + 1, outcome.curve or []
-    if step.value is not None and abs(step.value) < float("inf"):
-        outcome.curve.append(step.value)
-
-
 class WorkerProcess:
     """Runs one task at a time. After `submit`, call `advance` until the outcome comes."""
 
     def __init__(self, job: Job, spool: Path, variables: Mapping[str, str], folder: str | None = None) -> None:
         self.job, self.spool_path = job, spool
-        self.ready = self.gone = False
+        self.ready = self.gone = self._retired = False
         self.task: Task | None = None
-        self.deadline = float("inf")
-        self._began, self._served, self._timed_out = 0.0, 0, False
-        self._progress = Outcome(-1, "failed")  # the steps so far, which a crash must not take with it
-        self._sources: dict[str, str] = {}
-        self._buffer = b""
+        self.deadline = math.inf
+        self._began, self._served, self._timed_out = 0.0, 0, 0.0  # the last is after how many seconds
+        self._usage: Usage | None = None  # from its start, until an outcome takes it along
+        self._buffer = bytearray()
+        spool.parent.mkdir(parents=True, exist_ok=True)
         spool.unlink(missing_ok=True)  # a killed run's worker may still be writing to it
         self._spool = spool.open("ab+", buffering=0)
         (their_requests, requests), (self.replies, their_replies) = os.pipe(), os.pipe()
@@ -70,15 +68,15 @@ class WorkerProcess:
         )
         os.close(their_requests)
         os.close(their_replies)
-        self._send(_encode(job))
+        self._send(job)
 
     @property
     def worn_out(self) -> bool:
-        return self.gone or self._timed_out or self._served == self.job.trials_per_worker
+        return self.gone or self._retired or self._served == self.job.trials_per_worker
 
-    def _send(self, message: bytes) -> None:
+    def _send(self, message: object) -> None:
         try:
-            self._requests.write(message + b"\n")
+            self._requests.write(pickle.dumps(message))
             self._requests.flush()
         except BrokenPipeError:
             pass  # `advance` will find out why
@@ -90,39 +88,48 @@ class WorkerProcess:
 
     def _begin(self, task: Task) -> None:
         """The clock starts here, so that imports and setup do not count towards the timeout."""
-        self._began, self._progress = time.monotonic(), Outcome(task.number, "failed")
-        self.deadline = self._began + (self.job.timeout or float("inf"))
-        self._send(_encode(task))
+        self._began = time.monotonic()
+        self.deadline = self._began + (self.job.timeout or math.inf)
+        self._send(astuple(task))
 
     def has_news(self, seconds: float) -> bool:
         return bool(Waiter().readable([self.replies], seconds))
 
-    def advance(self, readable: bool) -> Outcome | None:
-        if not readable:
-            if time.monotonic() > self.deadline:
-                self._timed_out, self.deadline = True, float("inf")
-                self._progress.seconds = round(time.monotonic() - self._began, 6)
-                self.kill()
-            return None
-        if not (chunk := os.read(self.replies, 1 << 16)):
-            return self._died(None)
-        *lines, self._buffer = (self._buffer + chunk).split(b"\n")
-        outcome = None
-        for line in lines:
-            try:
-                reply = _decode(line)
-            except msgspec.DecodeError:
-                continue  # cut short by the worker's death, which the next line reports
-            outcome = self._handle(reply) or outcome
-        return outcome or self.advance(False)
+    def advance(self, readable: bool) -> list[News]:
+        """The task's new steps, and its outcome once it has one."""
+        steps, outcome = list[Step](), None
+        number = self.task.number if self.task else 0
+        if readable and not (chunk := os.read(self.replies, 1 << 16)):
+            outcome = self._died(None)
+        elif readable:
+            for reply in self._replies(chunk):
+                if isinstance(reply, Step):
+                    steps.append(reply)
+                else:
+                    outcome = self._handle(reply) or outcome
+        if time.monotonic() > self.deadline:
+            self._timed_out, self._retired, self.deadline = round(time.monotonic() - self._began, 6), True, math.inf
+            self.kill()
+        news: list[News] = [outcome] if outcome else []
+        if steps and not (outcome and outcome.curve and not outcome.error):
+            news.insert(0, Steps(number, steps[0].index, [step.metrics for step in steps], steps[-1].seconds))
+        return news
+
+    def _replies(self, chunk: bytes) -> Iterator[Reply]:
+        self._buffer += chunk
+        if b"\n" in chunk:
+            *lines, self._buffer = self._buffer.split(b"\n")
+            for line in lines:
+                try:
+                    yield _decode(line)
+                except msgspec.DecodeError:
+                    continue  # cut short by the worker's death, which the next line reports
 
     def _handle(self, reply: Reply) -> Outcome | None:
         if isinstance(reply, Outcome):
             return None if self._timed_out else self._finish(reply)
-        if isinstance(reply, Step):
-            add_step(self._progress, reply)
-        elif isinstance(reply, Ready):
-            self.ready, self._sources = True, reply.sources
+        if isinstance(reply, Ready):
+            self.ready, self._usage = True, reply.usage
             if self.task:
                 self._begin(self.task)
         elif isinstance(reply, Refused):
@@ -141,7 +148,7 @@ class WorkerProcess:
             return None
         outcome = Outcome(self.task.number, "failed", round(time.monotonic() - self._began, 6) * self.ready)
         if self._timed_out:
-            outcome.status, outcome.seconds = "timeout", self._progress.seconds
+            outcome.status, outcome.seconds = "timeout", self._timed_out
             outcome.error = f"killed at the timeout of {duration(self.job.timeout or 0)}"
         elif code is None:
             outcome = Outcome.of_lost_worker(self.task.number)
@@ -150,11 +157,14 @@ class WorkerProcess:
         return self._finish(outcome)
 
     def _finish(self, outcome: Outcome) -> Outcome:
-        outcome.steps, outcome.curve = self._progress.steps, self._progress.curve
-        if self._sources:
-            outcome.sources, self._sources = outcome.sources | self._sources, {}
-        self._keep_output(outcome.number)
-        self.task, self.deadline = None, float("inf")
+        if self._usage:
+            outcome.usage, self._usage = self._usage | (outcome.usage or Usage()), None
+        self._retired |= outcome.retire
+        try:
+            self._keep_output(outcome.number)
+        except OSError as error:
+            outcome.write_error, self._retired = error.strerror, True
+        self.task, self.deadline = None, math.inf
         self._served += 1
         return outcome
 
@@ -164,24 +174,32 @@ class WorkerProcess:
     def _keep_output(self, number: int) -> None:
         """Copy and truncate, since the objective's own processes may go on writing to the open file."""
         if self._spool.seek(0, os.SEEK_END):
-            folder = Path(self.job.trials, str(number))
-            folder.mkdir(parents=True, exist_ok=True)
+            path = self.job.folder(number) / OUTPUT
+            path.parent.mkdir(parents=True, exist_ok=True)
             self._spool.seek(0)
-            with (folder / OUTPUT).open("ab") as output:
-                shutil.copyfileobj(self._spool, output)
+            with path.open("ab", buffering=0) as output:
+                size = output.tell()
+                try:
+                    shutil.copyfileobj(self._spool, output)
+                except OSError:  # the log needs the space more, and a move takes none
+                    output.truncate(size)
+                    if not size:
+                        self.spool_path.replace(path)
+                    raise
             self._spool.truncate(0)
 
     def kill(self) -> None:
         """Ask the keeper to end the worker and all its descendants."""
         if self._keeper.stdin:
-            self._keeper.stdin.close()
+            with suppress(OSError, ValueError), self._keeper.stdin as pipe:
+                pipe.write(b"\n")  # closing is not enough, since a fork of this process may hold the pipe too
 
     def dismiss(self) -> None:
         """An idle worker ends by itself, so that its exit handlers run."""
-        with suppress(OSError):
-            self._requests.close()
         if self.task or not self.ready:
             self.kill()
+        with suppress(OSError, ValueError), self._requests:
+            self._send(None)
 
     def close(self) -> None:
         self.dismiss()
@@ -195,6 +213,6 @@ class WorkerProcess:
         self._keeper.wait()
         os.close(self.replies)
         with self._spool, suppress(OSError):
-            if self.task:
+            if self.task and self.spool_path.exists():  # or its folder has been moved or deleted
                 self._keep_output(self.task.number)
             self.spool_path.unlink()

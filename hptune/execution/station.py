@@ -8,6 +8,7 @@ import threading
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from distributed import Scheduler, SchedulerPlugin, Worker, WorkerPlugin, get_worker
 from msgspec.structs import replace
 
@@ -51,7 +52,7 @@ class Station(WorkerPlugin):
         await asyncio.gather(*(asyncio.to_thread(process.close) for process in self._idle))
         shutil.rmtree(self._root, ignore_errors=True)
 
-    def run(self, task: Task | None) -> Outcome | None:
+    def run(self, task: Task | None, topic: str) -> Outcome | None:
         """Without a task, only start a process, to learn whether it can."""
         with self._lock:
             process = self._idle.pop() if self._idle and not self._closing else None
@@ -65,7 +66,11 @@ class Station(WorkerPlugin):
             if task:
                 process.submit(task)
             while not self._closing and not (outcome if task else process.ready):
-                outcome = process.advance(process.has_news(0.1))
+                for news in process.advance(process.has_news(0.1)):
+                    if isinstance(news, Outcome):
+                        outcome = news
+                    else:
+                        get_worker().log_event(topic, msgspec.json.encode(news))
         finally:
             with self._lock:
                 if keep := process.ready and not (process.task or process.worn_out or self._closing):
@@ -75,7 +80,7 @@ class Station(WorkerPlugin):
         if task and not outcome:
             return Outcome.of_lost_worker(task.number)
         if outcome and self._copied:
-            outcome.sources = {}
+            outcome.usage = None
         return outcome
 
     def collect_output(self, number: int) -> bytes:
@@ -91,7 +96,7 @@ def run_task(name: str, task: Task | None) -> tuple[Outcome | None, bytes]:
     station: Any = get_worker().plugins.get(name)
     if not station:  # this worker is closing
         return Outcome.of_lost_worker(task.number) if task else None, b""
-    return station.run(task), station.collect_output(task.number) if task else b""
+    return station.run(task, name), station.collect_output(task.number) if task else b""
 
 
 class Janitor(SchedulerPlugin):

@@ -2,30 +2,32 @@
 
 import faulthandler
 import os
+import pickle
 import sys
-from typing import TYPE_CHECKING
 
 import msgspec
 
 from hptune.errors import HptuneError
+from hptune.execution.keeper import fork_worker
 from hptune.execution.pipes import Waiter
-from hptune.objectives.messages import Job, Ready, Refused, Reply, Task
-from hptune.objectives.trials import run_trial
-from hptune.processes import adopt_orphans, fork_worker
-
-if TYPE_CHECKING:
-    from hptune.objectives.command import Command
-    from hptune.objectives.function import Function
+from hptune.objectives.conversion import encodable
+from hptune.objectives.messages import Job, Outcome, Ready, Refused, Reply, Task
+from hptune.objectives.trials import Runner, load_objective
+from hptune.processes import adopt_orphans, descendants
 
 
-def load_objective(job: Job) -> "Command | Function":
-    if job.command:
-        from hptune.objectives.command import Command
+class Health:
+    """Whether a function has left this process fit for another trial."""
 
-        return Command(job)
-    from hptune.objectives.function import Function
+    def __init__(self) -> None:
+        self._most, self._growths = len(descendants()), 0
 
-    return Function(job)
+    def is_spoilt(self, outcome: Outcome) -> bool:
+        """A pool or a server starts once. Processes that are left behind again and again are piling up."""
+        if (left := len(descendants())) > self._most:
+            self._most, self._growths = left, self._growths + 1
+        mute = any(getattr(stream, "closed", False) for stream in (sys.stdout, sys.stderr))
+        return bool(outcome.error) or mute or self._growths > 1
 
 
 def serve(request_pipe: int, reply_pipe: int) -> None:
@@ -40,25 +42,30 @@ def serve(request_pipe: int, reply_pipe: int) -> None:
             replies.write(encode(reply) + b"\n")
             replies.flush()
 
-        job = msgspec.json.decode(requests.readline(), type=Job)
+        job: Job = pickle.load(requests)
         sys.path[:] = dict.fromkeys([*job.path, *sys.path])
         sys.argv[:] = [job.objective or ""]  # so that an objective's argparse sees no arguments of ours
-        if job.command:
-            adopt_orphans()
+        adopt_orphans()
         try:
             objective = load_objective(job)
             objective.set_up()
         except HptuneError as error:
-            return send(Refused(str(error), getattr(error, "key", "")))
-        send(Ready(objective.sources()))
-        waiter = Waiter()
-        for task in map(msgspec.json.Decoder(Task).decode, requests):
-            send(run_trial(job, objective, task, send))
+            return send(Refused(encodable(str(error)), getattr(error, "key", "")))
+        send(Ready(objective.usage()))
+        runner, health, waiter = Runner(job, objective, send), Health(), Waiter()
+        while requests.peek(1) and (fields := pickle.load(requests)):
+            outcome = runner.run(Task(*fields))
+            outcome.retire = not job.command and health.is_spoilt(outcome)
+            send(outcome)
             waiter.readable([request_pipe], 0)
 
 
-if __name__ == "__main__":
+def main() -> None:
     pipes = int(sys.argv[1]), int(sys.argv[2])
     fork_worker(os.dup(pipes[1]))
     faulthandler.enable()
     serve(*pipes)
+
+
+if __name__ == "__main__":
+    main()

@@ -7,17 +7,14 @@ import subprocess
 import sys
 from collections import deque
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from hptune.errors import InputError
 from hptune.objectives.invocation import Invocation
-from hptune.objectives.messages import Job
+from hptune.objectives.messages import Job, Usage
 from hptune.objectives.parsing import Lines, Parser
-from hptune.objectives.sources import digest, scripts
-from hptune.objectives.trials import Stream, TrialError, TrialInfo, bare_name
-from hptune.processes import cause_of_death, end_descendants
-from hptune.values import Params
+from hptune.objectives.reporter import Reporter, TrialError
+from hptune.processes import cause_of_death, end_command
 
 
 class Command:
@@ -30,23 +27,18 @@ class Command:
             mend = "Make it executable and write ./ before it, or put its interpreter first"
             mend = mend if os.path.isfile(program) else "Check the name; a relative path starts at the current folder"
             raise InputError(f"there is no program '{program}'. {mend}", "command")
-        self._digests = {str(path): digest(path) for path in scripts(self._template.words)}
 
     def set_up(self) -> None:
         pass
 
-    def sources(self) -> dict[str, str]:
-        return self._digests
+    def usage(self) -> Usage | None:
+        return None
 
-    def stream(self, params: Params, trial: TrialInfo) -> Stream:
-        # Every trial reads the scripts anew. The loop sees the new digests, and ends the run without this trial.
-        before, self._digests = self._digests, {path: digest(path) for path in self._digests}
-        if before != self._digests:
-            raise TrialError("a script was edited during the run")
-        folder = Path(self.job.trials, str(trial.number))
-        self._invocation.write_files(params, folder)
-        words = self._invocation.arguments(params, trial.number, trial.seed, folder)
-        parser, complaints = Parser(bare_name(self.job), self.job.needs), deque[str](maxlen=20)
+    def run(self, reporter: Reporter) -> None:
+        task, folder = reporter.task, self.job.folder(reporter.task.number)
+        self._invocation.write_files(task.params, folder)
+        words = self._invocation.arguments(task.params, task.number, task.seed, folder)
+        parser, complaints = Parser(self.job.metric, self.job.needs), deque[str](maxlen=20)
         environment = os.environ | {"PYTHONUNBUFFERED": "1"}
         try:
             process = subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=environment)
@@ -59,13 +51,13 @@ class Command:
                         parser.note_error_line(line)
                         complaints.append(line[:500])
                     elif parser.feed(line) and parser.step:
-                        yield parser.step, True
+                        reporter.report(parser.step, line[:500])
             finally:
-                end_descendants()  # the command if it still runs, and whatever it left behind
+                end_command(process.pid)  # the command if it still runs, and whatever it left behind
         if process.returncode:
             raise TrialError("\n".join([f"the command {cause_of_death(process.returncode)}", *complaints]))
         if (result := parser.finish(bare=parser.metric != "seconds")) is not None:
-            yield result, False
+            reporter.result(result)
 
 
 def _output(process: "subprocess.Popen[bytes]") -> Iterator[tuple[str, bool]]:
@@ -75,9 +67,11 @@ def _output(process: "subprocess.Popen[bytes]") -> Iterator[tuple[str, bool]]:
         for pipe in pipes:
             selector.register(pipe, selectors.EVENT_READ, Lines())
         while selector.get_map():
-            if process.poll() is not None:
-                end_descendants()  # or one that holds the pipes would keep them open
-            for key, _ in selector.select(0.1):
+            if ended := process.poll() is not None:
+                end_command(process.pid)  # or one that holds the pipes would keep them open
+            if not (ready := selector.select(0.1)) and ended:
+                break
+            for key, _ in ready:
                 if not (chunk := os.read(key.fd, 65536)):
                     selector.unregister(key.fileobj)
                 sys.stderr.buffer.write(chunk)

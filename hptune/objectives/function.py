@@ -1,20 +1,21 @@
-"""A Python function as the objective: its arguments filled by name, and its results as a stream."""
+"""A Python function as the objective: its arguments filled by name, and its results reported."""
 
 import inspect
 import os
-import sys
-from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterator
-from contextlib import closing
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterator, Mapping
+from contextlib import closing, suppress
 from copy import deepcopy
 from functools import cached_property
 from typing import Any
 
 from hptune.errors import InputError, RunError, suggest
-from hptune.objectives.importing import import_callable
-from hptune.objectives.messages import Job
-from hptune.objectives.sources import Loaded
-from hptune.objectives.trials import Stream, TrialInfo, as_metrics, describe
-from hptune.values import Params
+from hptune.objectives.conversion import as_metrics
+from hptune.objectives.handle import TrialInfo
+from hptune.objectives.importing import import_callable, unpack_callables
+from hptune.objectives.messages import Job, Usage
+from hptune.objectives.reporter import Reporter
+from hptune.objectives.trials import describe
+from hptune.objectives.usage import Observer
 
 Argument = inspect.Parameter
 
@@ -30,11 +31,14 @@ def arguments_of(function: Callable[..., Any], key: str) -> tuple[list[Argument]
 
 
 class Function:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, given: Mapping[str, Callable[..., Any]] | None = None) -> None:
+        """`given` are `objective` and `setup` themselves, where they are in this process already."""
         assert job.objective
-        self.job, self._loaded, self._data = job, Loaded(), None
-        self._function = import_callable(job.objective, job.folders, "objective")
-        self._setup = import_callable(job.setup, job.folders, "setup") if job.setup else None
+        self.job, self._observer, self._data = job, Observer(job.trials), None
+        with self._observer:
+            given = given or (unpack_callables(job.callables, job.folders) if job.callables else {})
+            self._function = given.get("objective") or import_callable(job.objective, job.folders, "objective")
+            self._setup = given.get("setup") or (job.setup and import_callable(job.setup, job.folders, "setup"))
         self._arguments, self._takes_rest = arguments_of(self._function, "objective")
         self._setup_keys = [each.name for each in arguments_of(self._setup, "setup")[0]] if self._setup else []
         self._roles = [self._role(each) for each in self._arguments]
@@ -76,30 +80,32 @@ class Function:
     def set_up(self) -> None:
         if self._setup:
             try:
-                data = self._setup(
-                    **{key: deepcopy(self.job.args[key]) for key in self._setup_keys if key in self.job.args}
-                )
-                self._data = self._settle(data)
+                args = {key: deepcopy(self.job.args[key]) for key in self._setup_keys if key in self.job.args}
+                with self._observer:
+                    self._data = self._settle(self._setup(**args))
             except (Exception, SystemExit) as error:
                 raise RunError(f"setup ({self.job.setup}) failed:\n{describe(error)[1]}".strip()) from None
             self._folder = os.getcwd()
 
-    def sources(self) -> dict[str, str]:
-        return self._loaded.news(sys.path)
+    def usage(self) -> Usage | None:
+        return self._observer.news()
 
-    def stream(self, params: Params, trial: TrialInfo) -> Stream:
+    def run(self, reporter: Reporter) -> None:
         try:
-            result = self._settle(self._call(params, trial))
-            if type(result) is float or not isinstance(result, Iterator | AsyncGenerator):
-                yield as_metrics(result, self.job), False
-                return
-            with closing(self._steps(result)) as steps:
-                for step in steps:
-                    yield as_metrics(step, self.job), True
+            with self._observer:
+                result = self._settle(self._call(reporter))
+                if type(result) is not float and isinstance(result, Iterator | AsyncGenerator):
+                    with closing(self._steps(result)) as steps:
+                        for step in steps:
+                            reporter.report(as_metrics(step, self.job))
+                elif result is not None or not reporter.has_steps:
+                    reporter.result(as_metrics(result, self.job))
         finally:
-            os.chdir(self._folder)  # a trial that changed folder must not move the next
+            with suppress(OSError):  # it has been renamed
+                os.chdir(self._folder)  # a trial that changed folder must not move the next
 
-    def _call(self, params: Params, trial: TrialInfo) -> Any:
+    def _call(self, reporter: Reporter) -> Any:
+        params, trial = reporter.task.params, TrialInfo(reporter) if "trial" in self._roles else None
         values = params | deepcopy(self.job.args) if self.job.args else params
         given = {"params": params, "trial": trial, "data": self._data}
         positional, keywords = (

@@ -1,14 +1,18 @@
 """Finding the user's code by its dotted path."""
 
 import importlib
+import os
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from hptune.errors import InputError, suggest
+from hptune.errors import InputError, RunError, suggest
 from hptune.objectives.sources import module_files
 from hptune.objectives.trials import describe
+
+IMPORTING = "HPTUNE_IMPORTING"  # in the environment, while the user's code is being imported
 
 
 def is_address(cluster: str) -> bool:
@@ -16,23 +20,53 @@ def is_address(cluster: str) -> bool:
     return "://" in cluster or cluster.rpartition(":")[2].isdigit()
 
 
+@contextmanager
+def _importing(folders: list[str]) -> Iterator[None]:
+    sys.path[:] = [*folders, *(entry for entry in sys.path if entry not in folders)]
+    os.environ[IMPORTING] = "1"
+    try:
+        yield
+    finally:
+        os.environ.pop(IMPORTING, None)
+
+
+def refuse_run_on_import() -> None:
+    """Or the new run would import the same module, and start another."""
+    if os.environ.get(IMPORTING):
+        raise RunError("A run was started while hptune imported the objective, and runs would follow without end")
+
+
+def _failure(what: str, error: BaseException, key: str) -> InputError:
+    mend = "Work that should not run on import belongs under: if __name__ == '__main__'"
+    return InputError(f"importing {what} failed. {mend}\n{describe(error)[1]}".strip(), key)
+
+
+def unpack_callables(packed: bytes, folders: list[str]) -> dict[str, Callable[..., Any]]:
+    from hptune.objectives.callables import unpack
+
+    try:
+        with _importing(folders):
+            return unpack(packed)
+    except (Exception, SystemExit) as error:
+        raise _failure("it in a worker", error, "objective") from None
+
+
 def import_callable(path: str, folders: list[str], key: str) -> Callable[..., Any]:
     """`key` is the experiment's key that gave the path."""
-    sys.path[:] = [*folders, *(entry for entry in sys.path if entry not in folders)]
     if any(time.time() - file.stat().st_mtime < 2 for file in module_files(path, folders)):
         sys.dont_write_bytecode = True  # Python's cache would miss a second edit within the same second
     module, _, inside = path.partition(":") if ":" in path else path.rpartition(".")
     attributes = inside.split(".")
     while True:
         try:
-            found: Any = importlib.import_module(module)
+            with _importing(folders):
+                found: Any = importlib.import_module(module)
             break
         except BaseException as error:
             if isinstance(error, KeyboardInterrupt):
                 raise
             if not (isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}.")):
-                mend = "Work that should not run on import belongs under: if __name__ == '__main__'"
-                raise InputError(f"importing {module} failed. {mend}\n{describe(error)[1]}".strip(), key) from None
+                raise _failure(module, error, key) from None
             if "." not in module or ":" in path:
                 where = f"Looked in {' and '.join(folders)}, and among installed packages"
                 raise InputError(f"there is no module '{module}'. {where}. Check the name", key) from None

@@ -1,10 +1,12 @@
 """What a worker is told, and what it answers."""
 
-from typing import Any, Protocol
+from pathlib import Path
+from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 
-from hptune.results.trial import Goal, Status
+from hptune.objectives.stopping import StoppingRule
+from hptune.results.trial import Goal, Metrics, Progress, Status
 from hptune.values import Params
 
 
@@ -17,52 +19,61 @@ class Job(Struct):
     args: dict[str, Any]
     names: list[str]  # of the parameters
     goal: Goal
-    needs: list[str]  # the metrics that every trial must report: the goal's, and those in `require`
+    needs: list[str]  # the metrics that every trial must report: the goal's, the cost, and those in `require`
     folders: list[str]  # where the user's code is looked up first
     path: list[str]  # and after that
     trials: str  # the folder of the trials' folders
-    timeout: float | None
-    trials_per_worker: int | None
+    timeout: float | None = None
+    trials_per_worker: int | None = None
+    max_steps: int | None = None  # with early stopping
     config: str | None = None
+    metrics: dict[str, Any] = {}  # the `metrics` key
     optional: list[str] = []  # the values that need not reach the objective
+    callables: bytes = b""  # `objective` and `setup`, where a Python caller gave the things themselves
+
+    @property
+    def metric(self) -> str:
+        """The metric that makes a step, and that a bare number stands for."""
+        return next((name for name in self.goal.metrics if name != "seconds"), "seconds")
+
+    def folder(self, number: int) -> Path:
+        return Path(self.trials, str(number))
 
 
-class Limits(Struct, gc=False):
-    """When a stepwise trial should stop. They travel with the trial, so no channel back is needed."""
-
-    by_step: dict[int, float]  # the loss that it should have reached
-    best: float  # the loss to beat
-    steps: int  # in a whole trial
-    pace: float  # the share of its recent pace that a trial is assumed to keep up
-
-    def exceeded(self, losses: list[float]) -> bool:
-        """A trial behind the limit is spared while it improves fast enough to catch up."""
-        step, loss = len(losses), losses[-1]
-        if loss <= self.by_step.get(step, loss):
-            return False
-        window = min(step - 1, max(1, step // 5))
-        gain = (losses[-1 - window] - loss) / max(window, 1)
-        return loss - self.pace * max(gain, 0) * (self.steps - step) > self.best
-
-
-class Task(Struct, omit_defaults=True, gc=False):
+class Task(Struct, gc=False):
     number: int
     params: Params
     seed: int
-    limits: Limits | None = None
+    rule: StoppingRule | None = None
+    progress: Progress | None = None  # of an attempt that was interrupted or failed
+
+
+class Usage(Struct, omit_defaults=True):
+    """The files that a worker has newly used. Paths are as `sources.storable` gives them."""
+
+    code: dict[str, str] = {}  # with their digests when they were loaded
+    read: list[str] = []
+    written: list[str] = []
+
+    def __or__(self, other: "Usage") -> "Usage":
+        return Usage(other.code | self.code, self.read + other.read, self.written + other.written)
 
 
 class Outcome(Struct, tag=True, omit_defaults=True, gc=False):
     number: int
     status: Status
     seconds: float = 0.0
-    metrics: dict[str, Any] = {}
-    other_score: dict[str, Any] | None = None
+    metrics: Metrics = {}
+    scores: dict[str, Metrics] | None = None
+    curve: list[float] | None = None  # None after a crash: then the steps that were sent are all there is
+    origin: str | None = None
     error: str | None = None
     traceback: str | None = None
-    curve: list[float] | None = None
-    steps: int | None = None
-    sources: dict[str, str] = {}  # the user's files that the worker has newly loaded, and their digests
+    usage: Usage | None = None
+    notes: list[str] = field(default_factory=list)  # for the user, who sees those of a run's first trial
+    refusal: tuple[str, str] | None = None  # an InputError's message and key: the trial has not finished
+    write_error: str | None = None  # the result stands, but the run cannot go on
+    retire: bool = False  # the worker's process is not fit for another trial
     lost: bool = False  # the worker went away through no fault of the trial
 
     @classmethod
@@ -70,12 +81,14 @@ class Outcome(Struct, tag=True, omit_defaults=True, gc=False):
         return cls(number, "failed", error="the worker was lost", lost=True)
 
 
-class Step(Struct, tag=True, omit_defaults=True):
-    value: float | None = None  # None for a step whose result failed the trial
+class Step(Struct, tag=True, gc=False):
+    index: int  # how many came before it
+    metrics: Metrics
+    seconds: float
 
 
 class Ready(Struct, tag=True):
-    sources: dict[str, str]
+    usage: Usage | None
 
 
 class Refused(Struct, tag=True):
@@ -90,22 +103,3 @@ class Died(Struct, tag=True):
 
 
 Reply = Outcome | Step | Ready | Refused | Died
-
-
-class Executor(Protocol):
-    """Where workers live."""
-
-    @property
-    def slots(self) -> int:
-        """How many trials can run at once just now."""
-
-    def prepare(self) -> None:
-        """Raise, before any trial runs, if the objective cannot."""
-
-    def submit(self, task: Task, worker: int) -> None:
-        """`worker` is the lowest index that has no trial."""
-
-    def wait(self, seconds: float) -> list[Outcome]:
-        """The trials that have ended, after waiting at most this long for one."""
-
-    def close(self) -> None: ...

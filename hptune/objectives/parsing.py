@@ -4,7 +4,8 @@ import json
 import re
 from contextlib import suppress
 
-from hptune.objectives.trials import Metrics, TrialError
+from hptune.objectives.reporter import TrialError
+from hptune.results.trial import Metrics
 
 MAX_LINE = 1_000_000  # bytes; a longer line keeps its end
 MAX_NAMES = 200

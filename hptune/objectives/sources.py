@@ -2,15 +2,13 @@
 
 import ast
 import hashlib
+import re
 import site
-import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-
-SCRIPTS = (".py", ".sh", ".bash", ".r", ".jl", ".js", ".mjs", ".ts", ".rb", ".pl", ".lua", ".m", ".jar")
 
 
 def digest(path: str | Path) -> str:
@@ -19,6 +17,15 @@ def digest(path: str | Path) -> str:
             return hashlib.file_digest(file, "sha256").hexdigest()[:16]
     except OSError:
         return "missing"
+
+
+def storable(path: str) -> str:
+    """JSON cannot hold a name's undecodable bytes. They go after a NUL, which no path has."""
+    return re.sub("[\udc80-\udcff]", lambda match: f"\0{ord(match[0]):x}", path)
+
+
+def restored(path: str) -> str:
+    return re.sub("\0(....)", lambda match: chr(int(match[1], 16)), path)
 
 
 @cache
@@ -30,30 +37,6 @@ def _libraries() -> tuple[str, ...]:
 def is_own(path: str) -> bool:
     """Whether a file is the user's, and not Python's, an installed package's or hptune's."""
     return not f"{path}/".startswith(_libraries()) and "/site-packages/" not in f"{path}/"
-
-
-class Loaded:
-    """Follows which of the user's files this process imports, dynamically too."""
-
-    def __init__(self) -> None:
-        self._seen = set(sys.modules)
-        self._count = len(sys.modules)
-
-    def news(self, folders: list[str]) -> dict[str, str]:
-        if len(sys.modules) == self._count:
-            return {}
-        modules = {name: module for name, module in sys.modules.copy().items() if name not in self._seen}
-        self._seen.update(modules)
-        self._count = len(sys.modules)
-        # vars(), since a lazy module would import on attribute access.
-        files = {getattr(module, "__dict__", {}).get("__file__") for module in modules.values()}
-        # Libraries write and import helper modules in temporary folders that are gone by the next run.
-        roots = tuple(f"{folder}/" for folder in folders)
-        return {
-            f: digest(f)
-            for f in files
-            if isinstance(f, str) and f.startswith(roots) and is_own(f) and Path(f).is_file()
-        }
 
 
 def module_files(name: str, folders: Iterable[str | Path]) -> list[Path]:
@@ -87,21 +70,3 @@ def _imported(file: Path, folders: list[str]) -> Iterator[Path]:
             base: Iterable[str | Path] = file.parents[node.level - 1 : node.level] if node.level else folders
             for alias in node.names:
                 yield from module_files(".".join(filter(None, [node.module, alias.name])), base)
-
-
-def scripts(words: list[str]) -> set[Path]:
-    """The scripts that a command names, with their imports. Other files may be data or output, and are left out."""
-    found = set()
-    for before, word in zip([None, *words], words, strict=False):
-        path, folders = Path(word).absolute(), [str(Path.cwd())]
-        if before == "-m":
-            found |= with_imports(module_files(f"{word}.__main__", folders), folders)
-        with suppress(OSError, ValueError):
-            if path.is_file() and _is_script(path, is_program=before is None and word.startswith(".")):
-                found |= with_imports([path], [str(path.parent), *folders])
-    return found
-
-
-def _is_script(path: Path, is_program: bool) -> bool:
-    with path.open("rb") as file:
-        return is_program or path.suffix.lower() in SCRIPTS or file.read(2) == b"#!"

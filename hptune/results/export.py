@@ -1,4 +1,4 @@
-"""The ranked table as CSV."""
+"""The ranked table: its columns for every view, and the CSV file."""
 
 import csv
 import io
@@ -7,11 +7,34 @@ from pathlib import Path
 from typing import Any
 
 from hptune.results.files import Files, own_name, replacing
-from hptune.results.results import Results
+from hptune.results.results import Results, distinct
+from hptune.results.trial import Trial
 from hptune.values import printable, spell
 
 MARK = b"rank,number,"
 MAX_EXTRA_METRICS = 100
+
+
+def ranked_table(results: Results, trials: list[Trial], full: bool = False, absent: Any = "") -> Iterator[list[Any]]:
+    """The header, and a row for each of `trials`, which are the first that rank. `full` adds the other metrics."""
+    goal, names = results.goal, results.parameter_names(trials)
+    reported = {name: None for trial in trials for name in trial.metrics} if full else {}
+    extras = [name for name in reported if name not in (*goal.metrics, "seconds")][:MAX_EXTRA_METRICS]
+    repeated, front, timed = results.repeated, full and goal.tradeoff, full and "seconds" not in goal.metrics
+    notes = ["count", "stderr"] * repeated + ["front"] * front
+
+    taken = {"rank", "number", *notes}
+    header = ["rank", "number", *distinct(goal.metrics, "metrics", taken), *notes]
+    taken.add("seconds")
+    yield header + distinct(names, "params", taken) + distinct(extras, "metrics", taken) + ["seconds"] * timed
+    for place, trial in enumerate(trials, 1):
+        row = [place, trial.number, *(trial.metrics[name] for name in goal.metrics)]
+        if repeated:
+            row += [trial.count, absent if trial.stderr is None else trial.stderr]
+        row += [place <= len(results.leaders)] * front
+        row += [trial.params.get(name, absent) for name in names]
+        row += [trial.metrics.get(name, absent) for name in extras]
+        yield row + [trial.metrics.get("seconds", trial.seconds)] * timed
 
 
 def table_path(files: Files) -> Path:
@@ -19,38 +42,12 @@ def table_path(files: Files) -> Path:
 
 
 def write_table(results: Results) -> Path:
-    path = table_path(results.files)
-    with replacing(path, results.files.scratch) as file:
+    path, rows = table_path(results.files), ranked_table(results, results.ranked, full=True)
+    with replacing(path, results.files.scratch, results.files.mode) as file:
         text = io.TextIOWrapper(file, "utf-8", newline="")
-        csv.writer(text).writerows(_rows(results))
+        csv.writer(text).writerows(map(_cell, row) for row in rows)
         text.detach()
     return path
-
-
-def _rows(results: Results) -> Iterator[list[Any]]:
-    goal, names = results.goal, results.parameter_names(results.ranked)
-    reported = {name: None for trial in results.ranked for name in trial.metrics}
-    extras = [name for name in reported if name not in (*goal.metrics, "seconds")][:MAX_EXTRA_METRICS]
-    notes = ["count", "stderr"] * results.repeated + ["front"] * goal.tradeoff
-    timed = "seconds" not in goal.metrics
-
-    taken = {"rank", "number", *notes}
-    header = ["rank", "number", *_distinct(list(goal.metrics), "metrics", taken), *notes]
-    taken.add("seconds")
-    header += _distinct(names, "params", taken) + _distinct(extras, "metrics", taken) + ["seconds"] * timed
-    yield [_cell(name) for name in header]
-    for place, trial in enumerate(results.ranked, 1):
-        row = [place, trial.number, *(trial.metrics[name] for name in goal.metrics)]
-        row += [trial.count, trial.stderr] * results.repeated + [_cell(place <= len(results.leaders))] * goal.tradeoff
-        row += [_cell(trial.params.get(name, "")) for name in names]
-        row += [_cell(trial.metrics.get(name, "")) for name in extras]
-        yield row + [_cell(trial.metrics.get("seconds", trial.seconds))] * timed
-
-
-def _distinct(names: list[str], prefix: str, taken: set[str]) -> list[str]:
-    columns = [f"{prefix}.{name}" if name in taken else name for name in names]
-    taken.update(columns)
-    return columns
 
 
 def _cell(value: Any) -> Any:

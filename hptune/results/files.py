@@ -1,16 +1,16 @@
-"""The files that belong to a trial log, its lock, and safe ways to replace or move them."""
+"""The files that belong to a trial log, and safe ways to replace or move them."""
 
-import fcntl
 import os
-import shutil
-import time
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import BinaryIO
 
-from hptune.errors import InputError, RunError
+from hptune.errors import RunError
+from hptune.results.lock import is_held
 
 OUTPUT = "output.log"  # in a trial's folder
 
@@ -18,12 +18,16 @@ OUTPUT = "output.log"  # in a trial's folder
 class Files:
     """For `results.json`: `results.csv`, `results.trials/` and so on."""
 
-    def __init__(self, log: str | os.PathLike[str]) -> None:
+    def __init__(self, log: str | os.PathLike[str], mode: int = 0o666) -> None:
+        self.mode = mode  # the most that the files may permit
+        self._folder_mode = mode | (mode & 0o444) >> 2
         self.name = os.fspath(log)  # as the user wrote it
         self.log = Path(os.path.realpath(os.path.expanduser(log)))
         self.journal = self.log.parent / f"{self.log.name}.journal"
         self.scratch = self.log.parent / f".{self.log.name}.work"
         self.trials = self.sibling(".trials")
+        endings = r"(-\d+)?\.(json|csv|html|trials|compare|learnt|backup-\d+|rerun-\d+)\b"
+        self._owned = re.compile(f"{re.escape(str(self.sibling('')))}{endings}|{re.escape(str(self.scratch))}")
 
     def sibling(self, ending: str) -> Path:
         return self.log.parent / (self.log.name.removesuffix(".json") + ending)
@@ -32,38 +36,36 @@ class Files:
         """Where a worker's output gathers until its trial ends."""
         return self.scratch / f"worker-{worker}.log"
 
-    @contextmanager
-    def lock(self) -> Iterator[None]:
-        """The system releases the lock when this process ends, however it ends."""
-        if self.log.is_dir():
-            raise InputError(f"{self.name} is a folder. Name a file, such as {self.name}/results.json", "output")
-        with self.writing():
-            self.scratch.mkdir(parents=True, exist_ok=True)
-            file = (self.scratch / "lock").open("ab")
-        with file:
-            deadline = time.monotonic() + 0.5  # `is_locked` holds it for an instant
-            with self.writing():
-                while not _try_lock(file, fcntl.LOCK_EX):
-                    if time.monotonic() > deadline:
-                        raise InputError(f"Another run is using {self.name}. Wait for it, or choose another --output")
-                    time.sleep(0.02)
-            yield
+    def owns(self, path: Path) -> bool:
+        """Whether `path` is, or lies in, one of the log's files and folders."""
+        return bool(self._owned.match(str(path)))
 
     def is_locked(self) -> bool:
-        with suppress(OSError), (self.scratch / "lock").open("rb") as file:
-            return not _try_lock(file, fcntl.LOCK_SH)
-        return False
+        return is_held(self.scratch)
+
+    def make_scratch(self) -> None:
+        self.scratch.mkdir(self._folder_mode, parents=True, exist_ok=True)
+
+    def make_folders(self) -> None:
+        """The trials' folder is otherwise made when it is first needed, and is then as open as any other."""
+        self.make_scratch()
+        if self.mode & 0o044 != 0o044:
+            self.trials.mkdir(self._folder_mode, exist_ok=True)
+
+    def new_folder(self, kind: str) -> Path:
+        """The first of results.backup-1, results.backup-2 and so on that does not exist."""
+        return next(path for n in count(1) if not os.path.lexists(path := self.sibling(f".{kind}-{n}")))
 
     @contextmanager
     def writing(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
-            raise self.write_error(error) from None
+            raise self.write_error(error.strerror, error.filename) from None
 
-    def write_error(self, error: OSError) -> RunError:
+    def write_error(self, cause: str | None, path: str | None = None) -> RunError:
         return RunError(
-            f"Cannot write {error.filename or self.name}: {error.strerror}. The trials recorded so far are kept.\n"
+            f"Cannot write {path or self.name}: {cause}. The trials recorded so far are kept.\n"
             "  Free some space or fix the folder's permissions and run again, or choose another --output"
         )
 
@@ -71,7 +73,7 @@ class Files:
         """Move those that exist to a new folder, and return it."""
         if not (present := [path for path in paths if os.path.lexists(path)]):
             return None
-        folder = next(path for n in count(1) if not os.path.lexists(path := self.sibling(f".backup-{n}")))
+        folder = self.new_folder("backup")
         with self.writing():
             folder.mkdir()
             for path in present:
@@ -79,22 +81,19 @@ class Files:
         return folder
 
 
-def _try_lock(file: BinaryIO, kind: int) -> bool:
-    try:
-        fcntl.flock(file, kind | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
+def create(path: Path, mode: int) -> BinaryIO:
+    return open(path, "xb", opener=partial(os.open, mode=mode))
 
 
 @contextmanager
-def replacing(path: Path, scratch: Path | None = None) -> Iterator[BinaryIO]:
-    """Write, sync and rename, so that `path` is whole at every moment."""
+def replacing(path: Path, scratch: Path | None = None, mode: int = 0o666) -> Iterator[BinaryIO]:
+    """Write, sync and rename, so that `path` is complete at every moment. It permits `mode` at most."""
     draft = scratch / path.name if scratch else path.with_name(f".{path.name}.{os.getpid()}.draft")
     try:
-        with draft.open("wb") as file:
+        draft.unlink(missing_ok=True)
+        with create(draft, mode) as file:
             with suppress(FileNotFoundError):
-                shutil.copymode(path, draft)
+                draft.chmod(path.stat().st_mode & mode)
             yield file
             file.flush()
             os.fsync(file.fileno())

@@ -1,31 +1,29 @@
-"""The trial log: a snapshot, and a journal of what has happened since."""
+"""The trial log: a snapshot, and a journal of what has happened since. `recorder.py` writes them."""
 
-import os
-import time
+import ast
 from contextlib import ExitStack, suppress
-from typing import Any, BinaryIO, Literal
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct, field
 
-from hptune.errors import InputError, RunError
-from hptune.results.files import Files, replacing
-from hptune.results.trial import Goal, Running, Trial
-from hptune.values import is_number
+from hptune.errors import InputError
+from hptune.results.files import Files
+from hptune.results.trial import Goal, Running, Steps, Trial, trial_seed
+from hptune.values import identity, is_number
 
 FORMAT = 1
 MARK = b'{"format": %d, "experiment": ' % FORMAT  # how a snapshot begins
-SYNC_SECONDS = 1.0
-SNAPSHOT_SECONDS = 2.0
-SNAPSHOT_SHARE = 0.03  # of the run's time, at most
-CLOCK_SECONDS = 5.0  # how much of a time budget a kill can forget
 
 
 class State(Struct):
     """What a resume needs beyond the trials. Paths start at the log's folder."""
 
     file: str | None = None
-    sources: dict[str, str] = {}  # the user's code, and its digests
+    sources: dict[str, str] = {}  # the files that results depend on, and their fingerprints
+    captured: dict[str, str] = {}  # likewise, what a callable from a Python caller brought along
+    literals: dict[str, list[str]] = {}  # by name, the values that JSON cannot hold, as Python writes them
+    seed: int | None = None  # the experiment's seed when the log began, from which every `trial.seed` follows
     elapsed: float = 0.0
     since: int = 0  # the first trial under the present space and strategy
     journal: str | None = None  # names the journal that continues this snapshot
@@ -45,11 +43,13 @@ class Settings(Struct):
     space: dict[str, Any] = {}
     minimize: str | list[str] = []
     maximize: str | list[str] = []
-    score: Literal["last", "best"] = "last"
+    score: Literal["last", "best", "mean"] = "last"
     repeats: int | Literal["auto"] = 1
     seed: int = 0
     args: dict[str, Any] = {}
     command: str | list[Any] | None = None
+    config: str | None = None
+    cost: str | None = None
 
     @property
     def goal(self) -> Goal:
@@ -62,6 +62,7 @@ class Event(Struct, omit_defaults=True):
 
     journal: str | None = None
     started: Running | None = None
+    steps: Steps | None = None
     finished: Trial | None = None
     sources: dict[str, str] | None = None
     elapsed: float | None = None
@@ -71,22 +72,30 @@ class Version(Struct):
     format: int
 
 
-_encoder = msgspec.json.Encoder()
+encode = msgspec.json.Encoder().encode
 
 
 class Log:
     def __init__(self, files: Files, experiment: dict[str, Any], state: State) -> None:
-        self.files, self.experiment, self.state = files, experiment, state
+        self.files, self.state = files, state
         self.trials: dict[int, Trial] = {}
         self.running: dict[int, Running] = {}
+        self.set_experiment(experiment)
 
-    @property
-    def settings(self) -> Settings:
-        return msgspec.convert(self.experiment, Settings)
+    def set_experiment(self, experiment: dict[str, Any]) -> None:
+        self.experiment, self.settings = experiment, msgspec.convert(experiment, Settings)
+        self.goal = self.settings.goal
+        if self.state.seed is None:
+            self.state.seed = self.settings.seed
+
+    def seed_of(self, trial: Running | Trial) -> int:
+        return trial_seed(self.state.seed or 0, trial) if trial.seed is None else trial.seed
 
     def apply(self, event: Event) -> None:
         if event.started:
             self.running[event.started.number] = event.started
+        if event.steps and (running := self.running.get(event.steps.number)):
+            running.advance(event.steps, self.goal)
         if event.finished:
             self.trials[event.finished.number] = event.finished
             self.running.pop(event.finished.number, None)
@@ -101,6 +110,10 @@ class Log:
     def unfinished(self) -> list[Running]:
         return [self.running[number] for number in sorted(self.running) if number not in self.trials]
 
+    def begun(self) -> list[Running | Trial]:
+        trials: dict[int, Running | Trial] = {**self.running, **self.trials}
+        return [trials[number] for number in sorted(trials)]
+
 
 def read_log(files: Files) -> Log:
     """Takes no lock. The journal is opened first: a snapshot that replaces it in between holds all of it."""
@@ -112,12 +125,22 @@ def read_log(files: Files) -> Log:
             log = _decode(files, files.log.read_bytes())
         except OSError as error:
             raise InputError(f"Cannot read {files.name}: {error.strerror}. Name a log that hptune run wrote") from None
-        if journal and journal.readline() == _line(Event(journal=log.state.journal)):
+        if journal and journal.readline() == journal_line(Event(journal=log.state.journal)):
             decoder = msgspec.json.Decoder(Event)
             for line in journal:
                 with suppress(msgspec.DecodeError, UnicodeError):  # cut short by a crash: that trial runs again
                     log.apply(decoder.decode(line))
+    _restore_literals(log)
     return log
+
+
+def _restore_literals(log: Log) -> None:
+    """JSON has made text of the integer keys in a value such as {0: 1, 1: 5}."""
+    for name, texts in log.state.literals.items():
+        values = {identity(msgspec.json.decode(encode(value))): value for value in map(ast.literal_eval, texts)}
+        for params in [log.settings.args, *(trial.params for trial in log.begun())]:
+            if name in params:
+                params[name] = values.get(identity(params[name]), params[name])
 
 
 def _decode(files: Files, raw: bytes) -> Log:
@@ -130,7 +153,7 @@ def _decode(files: Files, raw: bytes) -> Log:
         log.running = {trial.number: trial for trial in snapshot.running}
         if len(log.trials) < len(snapshot.trials):
             raise ValueError("a trial number appears twice")
-        if not (names := log.settings.goal.metrics):
+        if not (names := log.goal.metrics):
             raise ValueError("it names no metric")
         for name in names:
             if not all(is_number(trial.metrics.get(name)) for trial in snapshot.trials if trial.ranks):
@@ -143,84 +166,5 @@ def _decode(files: Files, raw: bytes) -> Log:
     return log
 
 
-def _line(event: Event) -> bytes:
-    return _encoder.encode(event) + b"\n"
-
-
-class Recorder:
-    """Writes a log while its lock is held."""
-
-    def __init__(self, log: Log) -> None:
-        self.log, self.files = log, log.files
-        self._began = time.monotonic() - log.state.elapsed
-        self._journal: BinaryIO | None = None
-        self._written: tuple[int, int] | None = None
-        self._unsynced = self._unsaved = False
-        self._sync_at = self._save_at = self._clock_at = 0.0
-
-    def elapsed(self) -> float:
-        """Seconds that hptune has run on this log, over all resumes."""
-        return round(time.monotonic() - self._began, 6)
-
-    def record(self, event: Event) -> None:
-        assert self._journal
-        self.log.apply(event)
-        self._unsynced = True
-        self._unsaved |= bool(event.started or event.finished)
-        self._journal.write(_line(event))
-        self._journal.flush()
-
-    def maintain(self) -> None:
-        """Call often."""
-        now = time.monotonic()
-        if self._unsaved and now > self._save_at:
-            self.save()
-        elif now > self._clock_at:
-            self._clock_at = now + CLOCK_SECONDS
-            self.record(Event(elapsed=self.elapsed()))
-        elif self._unsynced and now > self._sync_at and self._journal:
-            self._unsynced, self._sync_at = False, now + SYNC_SECONDS
-            os.fsync(self._journal.fileno())
-
-    def save(self, last: bool = False) -> None:
-        """Replace the snapshot, and start a new journal unless this is the `last` time."""
-        began, log = time.monotonic(), self.log
-        intruder = self._written not in (None, self._signature()) and self.files.back_up([self.files.log])
-        token = None if last else os.urandom(8).hex()
-        log.state.elapsed, log.state.journal = self.elapsed(), token
-        self._written = None
-        with replacing(self.files.log, self.files.scratch) as file:
-            self._write_snapshot(file)
-        self._written = self._signature()
-        self.close()
-        self.files.journal.unlink(missing_ok=True)
-        if token:
-            self._journal = self.files.journal.open("xb")
-            self.record(Event(journal=token))
-        now = time.monotonic()
-        self._unsaved, self._save_at = False, now + max(SNAPSHOT_SECONDS, (now - began) / SNAPSHOT_SHARE)
-        if intruder:
-            raise RunError(
-                f"Something else, perhaps the objective, wrote to {self.files.name}. Its file is now in {intruder}, "
-                "and the log is whole again.\n  Have it write elsewhere, such as in trial.dir, and run again"
-            )
-
-    def close(self) -> None:
-        if self._journal:
-            with suppress(OSError):  # a write that failed has been reported
-                self._journal.close()
-
-    def _signature(self) -> tuple[int, int]:
-        with suppress(FileNotFoundError):
-            status = self.files.log.stat()
-            return status.st_size, status.st_mtime_ns
-        return 0, 0
-
-    def _write_snapshot(self, file: BinaryIO) -> None:
-        """One trial to a line, a thousand at a time."""
-        encode, trials = _encoder.encode, self.log.finished()
-        file.write(MARK + encode(self.log.experiment) + b",\n")
-        file.write(b'"state": %b,\n"trials": [' % encode(self.log.state))
-        for start in range(0, len(trials), 1000):
-            file.write((b",\n" if start else b"\n") + b",\n".join(map(encode, trials[start : start + 1000])))
-        file.write(b'\n],\n"running": %b}\n' % encode(self.log.unfinished()))
+def journal_line(event: Event) -> bytes:
+    return encode(event) + b"\n"

@@ -1,15 +1,22 @@
-"""The trial record, and the goal by which trials are compared."""
+"""The record of a trial, and the goal by which trials are compared."""
 
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
-from hptune.values import Params
+from hptune.values import Params, is_number
 
+Metrics = dict[str, Any]
 Status = Literal["ok", "failed", "timeout", "stopped"]
 Index = Annotated[int, Meta(ge=0)]
+
+
+def mean(values: Sequence[float]) -> float:
+    """Exact for equal values, and finite for the largest floats."""
+    return math.fsum(value / len(values) for value in values) if min(values) < max(values) else values[0]
 
 
 class Goal(Struct, frozen=True):
@@ -39,6 +46,53 @@ class Goal(Struct, frozen=True):
         return ", ".join(f"{words[sign]} {name}" for name, sign in zip(self.metrics, self.signs, strict=True))
 
 
+class Progress(Struct, omit_defaults=True, gc=False):
+    """The steps of a trial so far: all that is needed to score it, also after an interruption."""
+
+    curve: list[float] = []  # the first metric at each step
+    last: Metrics = {}
+    best: Metrics = {}
+    totals: dict[str, tuple[float, int]] = {}  # each number's sum and count, over the steps before the last
+    seconds: float = 0.0  # up to the last step
+
+    def add(self, step: Metrics, goal: Goal) -> None:
+        name, sign = goal.metrics[0], goal.signs[0]
+        if len(self.last) > 1:
+            _add_numbers(self.totals, self.last)
+        if not self.curve or sign * step[name] < sign * self.best[name]:
+            self.best = step
+        self.curve.append(step[name])
+        self.last = step
+
+    def rewind(self, steps: int) -> None:
+        """The steps after these are about to be taken again."""
+        del self.curve[steps:]
+        if not steps:
+            self.last, self.totals, self.seconds = {}, {}, 0.0
+
+    def scores(self, goal: Goal) -> dict[str, Metrics]:
+        """The metrics that count under each `score`."""
+        _add_numbers(totals := dict(self.totals), self.last)
+        means = {name: total / count if count > 1 else total for name, (total, count) in totals.items()}
+        return {"last": self.last, "best": self.best, "mean": self.last | means | {goal.metrics[0]: mean(self.curve)}}
+
+
+def _add_numbers(totals: dict[str, tuple[float, int]], step: Metrics) -> None:
+    for name, value in step.items():
+        if type(value) is float or type(value) is int:
+            total, count = totals.get(name, (0, 0))
+            totals[name] = total + value, count + 1
+
+
+class Steps(Struct, gc=False):
+    """Consecutive steps of a running trial."""
+
+    number: Index
+    first: Index  # how many steps came before these
+    metrics: list[Metrics]
+    seconds: float
+
+
 class Running(Struct, omit_defaults=True, gc=False):
     """A trial that has started and not finished."""
 
@@ -48,6 +102,20 @@ class Running(Struct, omit_defaults=True, gc=False):
     held_out: bool = False
     worker: int | None = None
     started: float | None = None
+    seed: int | None = None
+    progress: Progress | None = None
+
+    @property
+    def curve(self) -> list[float]:
+        return self.progress.curve if self.progress else []
+
+    def advance(self, steps: Steps, goal: Goal) -> None:
+        progress = self.progress = self.progress or Progress()
+        if steps.first <= len(progress.curve):  # or else a cluster has lost the steps in between
+            progress.rewind(steps.first)
+            progress.seconds = steps.seconds
+            for step in steps.metrics:
+                progress.add(step, goal)
 
 
 class Trial(Struct, omit_defaults=True, gc=False):
@@ -57,23 +125,24 @@ class Trial(Struct, omit_defaults=True, gc=False):
     status: Status
     params: Params
     value: float | None
-    metrics: dict[str, Any]
+    metrics: Metrics
     seconds: float
     error: str | None = None
     traceback: str | None = None
     steps: int | None = None
     curve: list[float] | None = None
-    other_score: dict[str, Any] | None = None
+    curve_of: str | None = None
+    scores: dict[str, Metrics] | None = None
+    other_score: Metrics | None = None
     unranked: Literal["space", "require", "metric"] | None = None
+    origin: str | None = None
     repeat: Index = 0
     held_out: bool = False
+    seed: int | None = None
     attempts: int = 1
     worker: int | None = None
     started: float | None = None
-    # Never stored: a repeated point's figures, and where the trials' folders are.
-    count: int | None = None
-    stderr: float | None = None
-    folders: str = ""
+    folders: str = ""  # where the trials' folders are; never stored
 
     @property
     def ranks(self) -> bool:
@@ -87,6 +156,26 @@ class Trial(Struct, omit_defaults=True, gc=False):
     def dir(self) -> Path:
         """The trial's own folder. It exists if the trial used it or printed something."""
         return Path(self.folders, str(self.number))
+
+    def cost(self, metric: str | None) -> float | None:
+        """Its seconds, or what it last reported as `metric`."""
+        value = (self.scores or {}).get("last", self.metrics).get(metric) if metric else self.seconds
+        return value if is_number(value) else None
+
+    @property
+    def count(self) -> int | None:
+        return None
+
+    @property
+    def stderr(self) -> float | None:
+        return None
+
+
+class Mean(Trial, gc=False):
+    """A repeated point in a ranking: its first trial, with the means of `count` trials in place of its figures."""
+
+    count: int | None = field(default=None)
+    stderr: float | None = field(default=None)
 
 
 def trial_seed(seed: int, trial: Running | Trial) -> int:

@@ -8,11 +8,10 @@ from itertools import count
 import numpy as np
 from msgspec.structs import replace
 
-from hptune.experiment.model import Experiment
-from hptune.objectives.messages import Limits
+from hptune.experiment.model import Budget, Experiment
 from hptune.results.log import Log
 from hptune.results.trial import Running, Trial
-from hptune.search.planner import Planner
+from hptune.search.schedule import Schedule
 from hptune.space.dimensions import Array
 from hptune.values import identity
 
@@ -30,24 +29,27 @@ class Comparison:
         self._known: dict[bytes, Trial] = {}
         self._asked = {_key(trial) for trial in log.unfinished()}
         self._searches = deque(
-            self._search(experiment.model_copy(update={"seed": experiment.seed + seed}), self.losses[label][seed])
+            self._search(
+                experiment.model_copy(update={"seed": experiment.seed + seed, "budget": Budget(trials=trials)}),
+                self.losses[label][seed],
+            )
             for seed in range(seeds)
             for label, experiment in variants.items()
         )
         self._total = len(self._searches)
 
     def _search(self, experiment: Experiment, losses: Array) -> Iterator[Running]:
-        planner = Planner(experiment)
+        schedule = Schedule(experiment)
         for number in count():
-            if number == self.trials or not (trial := planner.propose(number)):
+            if number == self.trials or not (trial := schedule.propose(number)):
                 return
             while (key := _key(trial)) not in self._known:
                 yield trial
-            planner.observe(replace(self._known[key], number=number))
-            if planner.leaders:
-                losses[number:] = experiment.goal.losses(planner.leaders[0].metrics)[0]
+            schedule.observe(replace(self._known[key], number=number))
+            if schedule.leaders:
+                losses[number:] = experiment.goal.losses(schedule.leaders[0].metrics)[0]
 
-    def propose(self, number: int) -> Running | None:
+    def propose(self, number: int, elapsed: float = 0.0) -> Running | None:
         for search in list(self._searches):
             if (trial := next(search, None)) is None:
                 self._searches.remove(search)
@@ -59,7 +61,7 @@ class Comparison:
     def observe(self, trial: Trial) -> None:
         self._known[_key(trial)] = trial
 
-    def limits(self) -> Limits | None:
+    def stopping_rule(self) -> None:
         return None
 
     def ending(self, elapsed: float) -> str | None:
@@ -68,7 +70,7 @@ class Comparison:
     def exhaustion(self) -> str:
         return "Every search has ended."
 
-    def share(self, finished: int, elapsed: float) -> float:
+    def share(self, elapsed: float) -> float:
         return 1 - len(self._searches) / self._total
 
     def quantile(self, label: str, share: float) -> Array:

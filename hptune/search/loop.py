@@ -1,74 +1,63 @@
 """The one loop: it keeps the workers busy and records what they report."""
 
+import errno
 import heapq
+import os
+import shutil
 from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
-from typing import Protocol
 
+from hptune.errors import HptuneError, InputError
+from hptune.execution.executor import Executor, News
 from hptune.experiment.model import Experiment
-from hptune.objectives.messages import Executor, Limits, Outcome, Task
-from hptune.results.log import Event, Recorder
-from hptune.results.trial import Running, Trial, trial_seed
-from hptune.search.guard import new_sources, standing
+from hptune.objectives.messages import Outcome, Task
+from hptune.results.log import Event
+from hptune.results.recorder import Recorder
+from hptune.results.trial import Running, Steps, Trial
+from hptune.search.guard import refusal
+from hptune.search.inputs import Inputs
+from hptune.search.judging import judge
+from hptune.search.schedule import Plan
+from hptune.search.signals import Signals
+from hptune.search.watcher import Status, Watcher
 from hptune.values import count as counted
 
 LOST_RETRIES = 3
 TICK_SECONDS = 0.2
-
-
-class Plan(Protocol):
-    """What the loop asks of a Planner, or of a comparison of many."""
-
-    @property
-    def leaders(self) -> list[Trial]: ...
-    def propose(self, number: int) -> Running | None: ...
-    def limits(self) -> Limits | None: ...
-    def observe(self, trial: Trial) -> None: ...
-    def ending(self, elapsed: float) -> str | None: ...
-    def exhaustion(self) -> str: ...
-    def share(self, finished: int, elapsed: float) -> float | None: ...
-
-
-class Watcher:
-    """Hears how a run goes. This one is silent."""
-
-    def note(self, message: str) -> None:
-        pass
-
-    def failure(self, trial: Trial) -> None:
-        pass
-
-    def tick(self, loop: "Loop") -> None:
-        pass
+NO_SPACE = os.strerror(errno.ENOSPC)
 
 
 @dataclass(slots=True)
-class Flight:
+class Assignment:
+    """A trial that a worker has been given."""
+
     trial: Running
     task: Task
     worker: int
     attempts: int = 1
-    losses: int = 0
+    lost_workers: int = 0
 
 
 class Loop:
     def __init__(
-        self, experiment: Experiment, plan: Plan, executor: Executor, recorder: Recorder, watcher: Watcher
+        self, plan: Plan, executor: Executor, recorder: Recorder, inputs: Inputs, watcher: Watcher, signals: Signals
     ) -> None:
-        self.experiment, self.plan, self.executor, self.recorder = experiment, plan, executor, recorder
-        self.log, self.watcher = recorder.log, watcher
-        self.flights: dict[int, Flight] = {}
-        self.failures = 0
+        self.plan, self.executor, self.recorder, self.inputs = plan, executor, recorder, inputs
+        self.log, self.watcher, self.signals = recorder.log, watcher, signals
+        self.experiment: Experiment = inputs.experiment
+        self._assigned: dict[int, Assignment] = {}
+        self._idle: list[int] = []  # a heap of the worker indices that have been used and are free
+        self._problem: HptuneError | None = None  # ends the run once the running trials have finished
+        self._failures = 0
         self._opening_failures: int | None = 0  # among the new trials, until one succeeds
         self._again, self._reruns = deque(self.log.unfinished()), set(self.log.running)
-        taken = sorted(self.log.trials.keys() | self.log.running.keys())
         self._numbers = (n for n in count() if n not in self.log.trials and n not in self.log.running)
         self._number = next(self._numbers)
-        self._idle: list[int] = []  # a heap of the worker indices that have been used and are free
         # With `reproducible`, trial n is planned from the trials up to n - lag, however fast the others are.
-        self._lag = (experiment.workers or 1) if experiment.reproducible else 0
-        self._unobserved = deque(taken if self._lag else ())
+        self._lag = (self.experiment.workers or 1) if self.experiment.reproducible else 0
+        self._unobserved = deque(sorted(self.log.trials.keys() | self.log.running.keys()) if self._lag else ())
         for trial in () if self._lag else self.log.finished():
             plan.observe(trial)
 
@@ -78,34 +67,77 @@ class Loop:
 
     def run(self) -> str:
         """Returns why the run is over."""
-        while True:
-            while len(self.flights) < max(1, self.executor.slots) and (trial := self._next()):
-                self._start(trial)
-            if not self.flights:
-                break
-            for outcome in self.executor.wait(TICK_SECONDS):
-                self._land(outcome)
-            self.recorder.maintain()
-            self.watcher.tick(self)
+        try:
+            self._keep_busy()
+        except (KeyboardInterrupt, HptuneError):
+            self._collect_finished()
+            raise
+        if self._problem:
+            raise self._problem
+        if edits := self.inputs.edits(at_end=True):
+            raise refusal(self.log, edits)
         if self.gave_up:
             return f"Gave up: the first {counted(self._opening_failures or 0, 'new trial')} all failed."
         return self.plan.ending(self.recorder.elapsed()) or self.plan.exhaustion()
 
+    def _keep_busy(self) -> None:
+        while True:
+            while len(self._assigned) < max(1, self.executor.slots) and (
+                trial := self.signals.interruptible(self._next)
+            ):
+                self._start(trial)
+            if not self._assigned:
+                return
+            for news in self._wait():
+                self._hear(news)
+            if self.signals.heard:
+                raise KeyboardInterrupt
+            self.recorder.maintain()
+            self.watcher.tick(self._status)
+
+    def _wait(self) -> list[News]:
+        if self.executor.in_process:
+            return self.signals.interruptible(self.executor.wait, TICK_SECONDS)
+        return self.executor.wait(TICK_SECONDS)
+
+    def _collect_finished(self) -> None:
+        """Before the workers are ended: whatever has arrived while the loop was busy."""
+        self.signals.heard, deadline = True, self.recorder.elapsed() + 1
+        with suppress(HptuneError):
+            while (
+                not self.executor.in_process
+                and self.recorder.elapsed() < deadline
+                and (all_news := self.executor.wait(0))
+            ):
+                for news in all_news:
+                    self._hear(news)
+
+    def _status(self) -> Status:
+        running, share = [each.trial for each in self._assigned.values()], self.plan.share(self.recorder.elapsed())
+        return Status(self.log.goal, len(self.log.trials), self._failures, self.plan.leaders, running, share)
+
     def _next(self) -> Running | None:
-        if self.gave_up:
+        if self.gave_up or self._problem:
+            return None
+        if edits := self.inputs.edits():
+            self._problem = refusal(self.log, edits)
             return None
         if self._again:
             self._observe_up_to(self._again[0].number - self._lag)
             return self._again.popleft()
-        if not self._observe_up_to(self._number - self._lag) or self.plan.ending(self.recorder.elapsed()):
+        if not self._observe_up_to(self._number - self._lag):
             return None
-        if not (trial := self.plan.propose(self._number)) and self._unobserved and not self.flights:
-            self._observe_up_to(self._number)  # the last results may call for repeats
-            trial = self.plan.propose(self._number)
+        if not (trial := self._propose()) and self._unobserved and not self._assigned:
+            self._observe_up_to(self._number)  # the last results may call for repeats, or change the leader
+            trial = self._propose()
         if trial:
             self._unobserved.extend([trial.number] if self._lag else ())
             self._number = next(n for n in self._numbers if n != trial.number)
         return trial
+
+    def _propose(self) -> Running | None:
+        elapsed = self.recorder.elapsed()
+        return None if self.plan.ending(elapsed) else self.plan.propose(self._number, elapsed)
 
     def _observe_up_to(self, number: int) -> bool:
         while self._unobserved and self._unobserved[0] <= number:
@@ -115,57 +147,95 @@ class Loop:
         return True
 
     def _start(self, trial: Running) -> None:
-        trial.worker = worker = heapq.heappop(self._idle) if self._idle else len(self.flights)
-        trial.started = self.recorder.elapsed()
-        task = Task(trial.number, trial.params, trial_seed(self.experiment.seed, trial), self.plan.limits())
+        trial.worker = worker = heapq.heappop(self._idle) if self._idle else len(self._assigned)
+        trial.started, trial.seed = self.recorder.elapsed(), (seed := self.log.seed_of(trial))
         self.recorder.record(Event(started=trial))
-        self.flights[trial.number] = Flight(trial, task, worker)
-        self.executor.submit(task, worker)
+        task = Task(trial.number, trial.params, seed, self.plan.stopping_rule())
+        self._assigned[trial.number] = assignment = Assignment(trial, task, worker)
+        self._submit(assignment)
 
-    def _land(self, outcome: Outcome) -> None:
-        flight = self.flights[outcome.number]
-        if outcome.sources and (sources := new_sources(self.log, outcome.sources)):
+    def _submit(self, assignment: Assignment) -> None:
+        assignment.task.progress = assignment.trial.progress
+        self.executor.submit(assignment.task, assignment.worker)
+
+    def _hear(self, news: News) -> None:
+        if isinstance(news, Steps):
+            return self.recorder.record(Event(steps=news))
+        assignment = self._assigned[news.number]
+        if news.usage and (edits := self.inputs.edited_code(news.usage)):
+            return self._leave_unfinished(assignment, refusal(self.log, edits))
+        if sources := self.inputs.news(news.usage, succeeded=not news.error):
             self.recorder.record(Event(sources=sources))
-        if outcome.lost and flight.losses < LOST_RETRIES:
-            flight.losses += 1
-            return self.executor.submit(flight.task, flight.worker)
-        if outcome.error and not outcome.lost and flight.attempts <= self.experiment.retries:
-            flight.attempts += 1
-            return self.executor.submit(flight.task, flight.worker)
-        trial = self._trial(flight, outcome)
+        if news.error:
+            self._hear_failure(assignment, news)
+        else:
+            self._finish(assignment, news)
+
+    def _hear_failure(self, assignment: Assignment, outcome: Outcome) -> None:
+        """Only a failure that is the trial's own is recorded."""
+        if self.signals.heard:  # a batch system signals the trial's processes too
+            return
+        if outcome.refusal:
+            return self._leave_unfinished(assignment, InputError(*outcome.refusal))
+        if outcome.write_error or self._is_out_of_space(outcome):
+            return self._leave_unfinished(assignment, self.log.files.write_error(outcome.write_error or NO_SPACE))
+        self.recorder.restore()
+        lost = outcome.lost or self.recorder.restored > (assignment.trial.started or 0)  # its folder was deleted
+        if lost and assignment.lost_workers < LOST_RETRIES:
+            assignment.lost_workers, assignment.trial.started = assignment.lost_workers + 1, self.recorder.elapsed()
+        elif not lost and assignment.attempts <= self.experiment.retries:
+            assignment.attempts += 1
+        else:
+            return self._finish(assignment, outcome)
+        self._submit(assignment)
+
+    def _is_out_of_space(self, outcome: Outcome) -> bool:
+        return NO_SPACE in (outcome.error or "") and shutil.disk_usage(self.log.files.log.parent).free < 1 << 20
+
+    def _leave_unfinished(self, assignment: Assignment, problem: HptuneError) -> None:
+        self._problem = self._problem or problem
+        del self._assigned[assignment.trial.number]
+
+    def _finish(self, assignment: Assignment, outcome: Outcome) -> None:
+        trial = judge(_record(assignment, outcome), self.experiment)
         self.recorder.record(Event(finished=trial))
-        del self.flights[trial.number]
-        heapq.heappush(self._idle, flight.worker)
+        del self._assigned[trial.number]
+        heapq.heappush(self._idle, assignment.worker)
+        if outcome.write_error:
+            self._problem = self._problem or self.log.files.write_error(outcome.write_error)
         if not self._lag:
             self.plan.observe(trial)
-        if not trial.failed:
+        if trial.failed:
+            self._failures += 1
+            if self._opening_failures is not None and trial.number not in self._reruns:
+                self._opening_failures += 1
+            self.watcher.failure(trial)
+        elif self._opening_failures is not None:
             self._opening_failures = None
-            return
-        self.failures += 1
-        if self._opening_failures is not None and trial.number not in self._reruns:
-            self._opening_failures += 1
-        self.watcher.failure(trial)
+            for note in outcome.notes:
+                self.watcher.note(note)
 
-    def _trial(self, flight: Flight, outcome: Outcome) -> Trial:
-        goal, begun = self.experiment.goal, flight.trial
-        trial = Trial(
-            begun.number,
-            outcome.status,
-            begun.params,
-            None if outcome.error or goal.tradeoff else float(outcome.metrics[goal.metrics[0]]),
-            outcome.metrics,
-            outcome.seconds,
-            outcome.error,
-            outcome.traceback,
-            outcome.steps,
-            outcome.curve,
-            outcome.other_score,
-            repeat=begun.repeat,
-            held_out=begun.held_out,
-            attempts=flight.attempts,
-            worker=begun.worker,
-            started=begun.started,
-        )
-        if self.experiment.require:
-            trial.unranked = standing(trial, self.experiment)
-        return trial
+
+def _record(assignment: Assignment, outcome: Outcome) -> Trial:
+    begun = assignment.trial
+    curve = outcome.curve or (outcome.error and begun.curve) or None
+    return Trial(
+        begun.number,
+        outcome.status,
+        begun.params,
+        None,
+        outcome.metrics,
+        outcome.seconds,
+        outcome.error,
+        outcome.traceback,
+        steps=len(curve) if curve else None,
+        curve=curve,
+        scores=outcome.scores,
+        origin=outcome.origin,
+        repeat=begun.repeat,
+        held_out=begun.held_out,
+        seed=begun.seed,
+        attempts=assignment.attempts,
+        worker=begun.worker,
+        started=begun.started,
+    )

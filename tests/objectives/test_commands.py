@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from hptune.objectives.parsing import Lines, Parser
-from hptune.objectives.trials import TrialError
+from hptune.objectives.reporter import TrialError
 from tests.support import wait_until
 
 PYTHON = shlex.quote(sys.executable)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import hptune
-from hptune.results.ranking import rank
+from hptune.results.standings import Standings
 from hptune.results.trial import Goal, Trial
 
 CODE = "def f(x): return x"
@@ -91,4 +91,6 @@ def test_the_front_agrees_with_brute_force(metrics):
         rows = [[rng.randint(0, 5) for _ in metrics] for _ in range(25)]
         trials = [Trial(n, "ok", {}, None, dict(zip(metrics, row, strict=True)), 0) for n, row in enumerate(rows)]
         beaten = {n for n, row in enumerate(rows) for by in rows if by != row and all(map(int.__le__, by, row))}
-        assert {trial.number for trial in rank(trials, Goal.of(metrics, [], "last"), 1)[1]} == set(range(25)) - beaten
+        assert {trial.number for trial in Standings(Goal.of(metrics, [], "last"), 1, trials).leaders} == set(
+            range(25)
+        ) - beaten

@@ -1,0 +1,139 @@
+"""The one way in for an objective's results: from `yield`, `trial.report`, a returned value, lines or a file."""
+
+import math
+import sys
+import time
+from collections.abc import Callable
+from typing import NoReturn
+
+from hptune.objectives.checkpoints import Checkpoint
+from hptune.objectives.messages import Job, Outcome, Step, Task
+from hptune.results.trial import Metrics, Progress
+from hptune.values import is_number
+
+
+class TrialError(Exception):
+    """The trial failed, for a reason that a traceback would not make clearer."""
+
+
+class StopTrial(BaseException):
+    """Unwinds the objective. `except Exception` does not catch it, and it stops the trial even if something does."""
+
+
+class Reporter:
+    def __init__(self, job: Job, task: Task, send: Callable[[Step], None]) -> None:
+        self.job, self.task, self._send = job, task, send
+        self.progress = Progress()
+        self.notes: list[str] = []  # what the user should hear, if this is a run's first trial
+        self.stopped = False
+        self.error: TrialError | None = None  # of a step, which has ended the trial
+        self._metric, self._began = job.metric, time.perf_counter()
+        self._checkpoint = Checkpoint(job.folder(task.number), task.progress) if task.progress else None
+        self._result: Metrics = {}
+        self._others: Metrics = {}  # the latest values that came outside steps
+        self._leading: set[str] = set()  # their names that came before the first step, and so go with the next
+        self._waiting: Metrics = {}
+        self._origins: dict[str, str | None] = {}
+
+    @property
+    def seconds(self) -> float:
+        return round(time.perf_counter() - self._began, 6)
+
+    @property
+    def has_steps(self) -> bool:
+        """In this attempt, or in an earlier one that it may be going on from."""
+        return bool(self.progress.curve or self._checkpoint)
+
+    def report(self, metrics: Metrics, origin: str | None = None) -> None:
+        """One step, if it has the metric. Raises StopTrial where the trial is to end. `origin` is where it was read."""
+        if self.stopped or self.error:
+            raise StopTrial
+        goal, name = self.job.goal, self.job.goal.metrics[0]
+        if self._metric not in metrics and self._metric != "seconds":
+            return self._set_aside(metrics)
+        if self._leading:
+            metrics, self._waiting = {key: self._others[key] for key in self._leading} | metrics, {}
+        value = metrics.setdefault(name, self.seconds) if name == "seconds" else metrics.get(name)
+        if type(value) is not float or not math.isfinite(value):
+            self._check_step(metrics, name)
+        if self._checkpoint:
+            self._take_over(self._checkpoint.steps_before(metrics[name]))
+        progress = self.progress
+        self._send(Step(len(progress.curve), metrics, time.perf_counter() - self._began))
+        progress.add(metrics, goal)
+        if origin:
+            self._origins |= dict.fromkeys(["last", "mean", "best"][: 2 + (progress.best is metrics)], origin)
+        if self.task.rule and self.task.rule.stops(progress.curve, goal):
+            self.stopped = True
+            raise StopTrial
+
+    def _take_over(self, earlier: Progress) -> None:
+        self.progress, self._checkpoint = earlier, None
+        self._began -= earlier.seconds
+
+    def result(self, metrics: Metrics, origin: str | None = None) -> None:
+        """What the objective ended with, which is no step."""
+        if self._metric in metrics or not self.has_steps:
+            self._result = metrics
+            self._origins["result"] = origin
+        else:
+            self._set_aside(metrics)
+
+    def _set_aside(self, metrics: Metrics) -> None:
+        """Metrics that come between steps belong to the step before, unless they also came ahead of the first."""
+        self._others |= metrics
+        for name, value in metrics.items():
+            if not self.progress.curve:
+                self._leading.add(name)
+            (self._waiting if name in self._leading else self.progress.last)[name] = value
+
+    def _check_step(self, metrics: Metrics, name: str) -> None:
+        try:
+            _require(metrics, name, finite=True)
+        except TrialError as error:
+            self.fail(error)
+
+    def fail(self, error: TrialError) -> NoReturn:
+        """End the trial from inside the objective."""
+        self.error = error
+        raise StopTrial
+
+    def finish(self) -> Outcome:
+        """Raises TrialError if the results are not what the experiment needs."""
+        if self.error:
+            raise self.error
+        if self._checkpoint:  # it may have gone on from its very last step
+            self._take_over(self._checkpoint.steps_before(None))
+        goal, curve = self.job.goal, self.progress.curve
+        outcome = Outcome(self.task.number, "stopped" if self.stopped else "ok", self.seconds)
+        if curve:
+            scores = self._scores()
+            outcome.metrics, outcome.curve = scores[goal.score], curve
+            outcome.scores = scores if len(curve) > 1 or self._result else None
+        else:
+            outcome.metrics = self._others | self._result if self._others else self._result
+        if "seconds" in self.job.needs:
+            outcome.metrics.setdefault("seconds", outcome.seconds)
+        for name in self.job.needs[: 1 if self.stopped else None]:
+            _require(outcome.metrics, name, finite=name in goal.metrics)
+        outcome.origin = self._origins.get(goal.score) or self._origins.get("result")
+        return outcome
+
+    def _scores(self) -> dict[str, Metrics]:
+        """A result takes the last step's place, and the best step's if it is better still."""
+        goal, name, result = self.job.goal, self.job.goal.metrics[0], {} if self.stopped else self._result
+        self.progress.last.update(self._waiting)
+        scores = self.progress.scores(goal)
+        if result:
+            scores["last"] = scores["last"] | result
+            _require(scores["last"], name, finite=True)
+            if goal.loss(scores["last"][name]) < goal.loss(scores["best"][name]):
+                scores["best"] = scores["last"]
+        return {score: self._others | result | metrics for score, metrics in scores.items()}
+
+
+def _require(metrics: Metrics, name: str, finite: bool) -> None:
+    if name not in metrics:
+        raise TrialError(f"the metric '{name}' is missing. Reported: {', '.join(metrics) or 'nothing'}")
+    if finite and not (is_number(value := metrics[name]) and abs(value) <= sys.float_info.max):
+        raise TrialError(f"the metric '{name}' is {value!r:.80}, not a finite number")
