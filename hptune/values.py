@@ -10,13 +10,18 @@ import msgspec
 Params = dict[str, Any]
 
 _sorted_json = msgspec.json.Encoder(order="sorted").encode
+_POINTLESS = re.compile(r'"(?:\\.|[^"\\])*"|(?<![\d.])(\d+)(?=e)')  # text, or a float's digits without a point
 # Control characters other than tab and newline, and the marks that reorder text on a screen.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def identity(value: Any) -> bytes:
-    """A key that is equal for equal values, and tells 1, 1.0 and true apart."""
-    return blake2b(_sorted_json(value), digest_size=16).digest()
+    """A key that is equal for equal values, and tells 1, 1.0 and true apart. A value keeps it through a log."""
+    try:
+        encoded = _sorted_json(value)
+    except TypeError:  # integer keys sort only as the text that JSON makes of them
+        encoded = _sorted_json(json.loads(json.dumps(value)))
+    return blake2b(encoded, digest_size=16).digest()
 
 
 def is_number(value: Any) -> bool:
@@ -26,6 +31,11 @@ def is_number(value: Any) -> bool:
 def spell(value: Any) -> str:
     """Text as it is, and anything else as JSON."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def as_json(value: Any, **layout: Any) -> str:
+    """JSON for a program to read. PyYAML takes 1e-05 for text, so that is written 1.0e-05."""
+    return _POINTLESS.sub(lambda match: f"{match[1]}.0" if match[1] else match[0], json.dumps(value, **layout))
 
 
 def brief(value: Any, digits: int = 4) -> str:

@@ -6,9 +6,9 @@ from itertools import chain
 import numpy as np
 
 from hptune.errors import suggest
+from hptune.experiment.delivery import check_command
 from hptune.experiment.model import Experiment
 from hptune.experiment.reading import Place
-from hptune.objectives.template import Template
 from hptune.space.combinations import count_combinations
 from hptune.space.expressions import Expression
 from hptune.space.space import Space, parents_first, wanted
@@ -76,6 +76,17 @@ def _draws(space: Space, number: int) -> Iterator[Params]:
     return chain.from_iterable(space.decode(rng.random((250, len(space)))) for _ in range(number // 250))
 
 
+def _examples(space: Space) -> list[Params]:
+    """Random points, and one more for each kind of value that a parameter has and they all missed."""
+    points = list(_draws(space, 250))
+    seen = {(name, type(value)) for params in points for name, value in params.items()}
+    for name, dimension in space.dimensions.items():
+        for value in {type(value): value for value in dimension.examples()}.values():
+            if (name, type(value)) not in seen:
+                points += space.decode(space.encode([space.admit({name: value})]))
+    return list(filter(space.allows, points))
+
+
 def _constraint_types(space: Space) -> Problems:
     points = list(_draws(space, 250)) if space.constraints else []
     for index, rule in enumerate(space.constraints):
@@ -104,8 +115,8 @@ def check_room(experiment: Experiment) -> Problems:
         yield ("constraints",), f"no point that keeps them was found among {DRAWS:,} random ones. {mend}"
 
 
-def check_run(experiment: Experiment, given: set[str], broken: set[str], names: list[str]) -> Problems:
-    """What a run needs beyond the space. `given` are the keys in the file, and `broken` the invalid ones."""
+def check_run(experiment: Experiment, given: set[str], broken: set[str], names: list[str], sound: bool) -> Problems:
+    """What a run needs beyond the space, which may not be `sound`. Of the keys `given`, those `broken` are invalid."""
     if ("objective" in given) == ("command" in given):
         yield (
             ("command",) if "command" in given else (),
@@ -124,24 +135,32 @@ def check_run(experiment: Experiment, given: set[str], broken: set[str], names: 
             Expression(text, experiment.goal.metrics)
         except ValueError as error:
             yield ("require", index), str(error)
-    yield from ((place, message) for place, clash, message in _clashes(experiment) if clash)
+    yield from ((place, message) for place, clash, message in _clashes(experiment, given, broken) if clash)
     if experiment.command:
-        booleans = [
-            name
-            for name, parameter in experiment.space.items()
-            if any(isinstance(value, bool) for value in getattr(parameter, "values", []))
-        ] + [name for name, value in experiment.args.items() if isinstance(value, bool)]
-        try:
-            problems = Template(experiment.command).problems([*names, *experiment.args], booleans)
-        except ValueError as error:
-            problems = [str(error)]
-        yield from ((("command",), problem) for problem in problems)
+        yield from check_command(experiment, names, _examples(experiment.search_space) if sound else [])
 
 
-def _clashes(experiment: Experiment) -> list[tuple[Place, object, str]]:
+def _clashes(experiment: Experiment, given: set[str], broken: set[str]) -> list[tuple[Place, object, str]]:
     e, stopping, tradeoff = experiment, experiment.early_stopping, experiment.goal.tradeoff
     return [
         (("setup",), e.setup and e.command, "setup serves a Python objective, not a command. Remove it"),
+        (("config",), e.config and "command" not in given, "serves a command, not a Python objective. Remove it"),
+        (("metrics",), e.metrics and "command" not in given, "serves a command; a function returns its own. Remove it"),
+        (
+            ("budget", "cost"),
+            e.budget.cost and "cost" not in given,
+            "needs the metric that it limits. Add a line such as cost: dollars",
+        ),
+        (
+            ("cost",),
+            e.cost and not e.budget.cost and "budget" not in broken,
+            "needs a limit. Write one such as budget: {cost: 50}",
+        ),
+        (
+            ("learn_from",),
+            e.learn_from and e.strategy.name != "bayes",
+            f"earlier trials guide only bayes, not {e.strategy.name}. Remove this or strategy",
+        ),
         (
             ("gpus",),
             e.gpus and e.cluster,

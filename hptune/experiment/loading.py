@@ -36,10 +36,11 @@ def load_experiment(
 
     experiment, broken = _validate(document)
     problems = list(check_space(experiment, names, whole="space" not in broken))
-    if runnable and not problems and "space" not in broken:
+    sound = not problems and "space" not in broken
+    if runnable and sound:
         problems += check_room(experiment)
     if runnable:
-        problems += check_run(experiment, set(data), broken, names)
+        problems += check_run(experiment, set(data), broken, names, sound)
     for place, message in problems:
         document.complain(place, message)
     if document.problems:

@@ -116,6 +116,10 @@ class Interval:
         assert self.lattice
         return self.lattice.value(self.lattice.first + index)
 
+    def examples(self) -> list[Any]:
+        """Values that show every kind there is."""
+        return self.decode(np.array([0.5]))
+
     def spaced(self, points: int) -> list[Any]:
         """Evenly spaced values with both ends, or quantiles where an end is open."""
         if self.high == math.inf or self.low == (0 if self.scale.log else -math.inf):
@@ -173,6 +177,9 @@ class Choices:
 
     def value(self, index: int) -> Any:
         return self.written[index]
+
+    def examples(self) -> list[Any]:
+        return list(self.values)
 
 
 Dimension = Interval | Choices

@@ -91,6 +91,10 @@ def test_times(tmp_path, text, seconds):
         ("args: {x: 1}", "also a parameter"),
         ("command: echo {x}", "exactly one"),
         ("early_stopping: {max_steps: 5, min_steps: 9}", "above max_steps"),
+        ("cost: dollars", "budget: {cost: 50}"),
+        ("config: base.yaml", "serves a command"),
+        ("metrics: {lines: valid}", "serves a command"),
+        ("learn_from: old.json\nstrategy: random", "only bayes"),
     ],
 )
 def test_bad_input_names_its_line_and_a_mend(tmp_path, line, said):
@@ -105,6 +109,7 @@ def test_bad_input_names_its_line_and_a_mend(tmp_path, line, said):
         ("space: {x: 1}", "say what is better"),
         ("space: {x: 1}", "budget is missing"),
         (HEAD, "'space' is missing"),
+        ("space: {x: 1}\nbudget: {cost: 5}", "cost: dollars"),
         (HEAD + "space: {x: 1}\n---\nseed: 1", "second document"),
         (HEAD + "strategy: grid\nspace: {x: {type: uniform, low: 0, high: 1}}", "points: 5"),
         (HEAD + "space: {x: {type: randint, upper: 2, when: {x: 1}}}", "circle"),
