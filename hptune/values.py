@@ -1,6 +1,7 @@
 """Parameter values: their identity, and their spelling as text."""
 
 import json
+import math
 import re
 from hashlib import blake2b
 from typing import Any
@@ -26,6 +27,25 @@ def identity(value: Any) -> bytes:
 
 def is_number(value: Any) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def plain(value: Any) -> Any:
+    """What a parameter may be: what JSON can hold, and mappings with integer keys. Raises ValueError otherwise."""
+    if isinstance(value, float) and math.isfinite(value):
+        return float(value)
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, int | str):  # without its class, such as an enum, which a worker may not have
+        return int(value) if isinstance(value, int) else str.__str__(value)
+    if isinstance(value, list | tuple):
+        return list(map(plain, value))
+    if not isinstance(value, dict):
+        raise ValueError(f"should be a finite number, text, boolean, null, list or mapping, not {value!r:.60}")
+    if not all(isinstance(key, str) or type(key) is int for key in value):
+        raise ValueError(f"a mapping's keys should be text or whole numbers, not {list(value)!r:.60}")
+    if len(set(map(str, value))) < len(value):
+        raise ValueError("a mapping has one key both as a number and as text. Keep one")
+    return {plain(key): plain(item) for key, item in value.items()}
 
 
 def spell(value: Any) -> str:

@@ -9,10 +9,12 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from hptune.experiment.checks import check_room, check_run, check_space
+from hptune.experiment.checks import check_run
+from hptune.experiment.foreign import other_format
 from hptune.experiment.messages import explain
 from hptune.experiment.model import Experiment, as_limits
 from hptune.experiment.reading import MAX_DEPTH, TOO_DEEP, Document, read_yaml
+from hptune.experiment.space_checks import check_room, check_space
 
 
 def load_experiment(
@@ -30,13 +32,15 @@ def load_experiment(
         document, file = read_yaml(Path(source)), Path(source).absolute()
     if not isinstance(document.data, dict):
         raise document.refusal(1, "expected keys such as objective and space. For an example, run: hptune init")
+    if line := other_format(document.data, document.name):
+        raise Document(document.name).refusal(0, line)
     _override(document, _plain(overrides))
     data = document.data = {key: value for key, value in document.data.items() if not _is_blank(key, value)}
     names = list(data["space"]) if isinstance(data.get("space"), dict) else []
 
     experiment, broken = _validate(document)
-    problems = list(check_space(experiment, names, whole="space" not in broken))
-    sound = not problems and "space" not in broken
+    problems = list(check_space(experiment, data, whole=not broken & {"space", "args"}))
+    sound = not problems and not broken & {"space", "args"}
     if runnable and sound:
         problems += check_room(experiment)
     if runnable:
@@ -45,6 +49,8 @@ def load_experiment(
         document.complain(place, message)
     if document.problems:
         raise document.error()
+    derived = experiment.search_space.formulas
+    experiment.start = [{name: each[name] for name in each if name not in derived} for each in experiment.start]
     if not experiment.workers and not experiment.cluster:
         experiment.workers = len(experiment.gpus) or 1
     experiment._document, experiment._file, experiment._callables = document, file, callables
@@ -99,7 +105,7 @@ def _plain(value: Any, depth: int = 0) -> Any:
     if depth > MAX_DEPTH:
         raise Document("experiment").refusal(0, TOO_DEEP)
     if isinstance(value, Mapping):
-        return {key: _plain(item, depth + 1) for key, item in value.items()}
+        return {_plain(key) if hasattr(key, "tolist") else key: _plain(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list | tuple | range):
         return [_plain(item, depth + 1) for item in value]
     if inspect.isroutine(value) or inspect.isclass(value):  # workers import it by name

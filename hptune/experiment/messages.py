@@ -5,9 +5,9 @@ from typing import Any, get_args
 from pydantic_core import ErrorDetails
 
 from hptune.errors import suggest
-from hptune.experiment.model import STRATEGIES, Budget, EarlyStopping, Experiment
+from hptune.experiment.model import AnyParameter, Budget, EarlyStopping, Experiment
 from hptune.experiment.reading import Document, Place
-from hptune.space.parameters import AnyParameter
+from hptune.experiment.strategies import STRATEGIES
 from hptune.values import spell
 
 TYPES = {
@@ -32,13 +32,13 @@ _KINDS = {
     "list_type": "a list, such as [1, 2]",
     **dict.fromkeys(["dict_type", "model_type", "model_attributes_type"], "a mapping of keys to values"),
     **dict.fromkeys(["bool_type", "bool_parsing"], "true or false"),
-    "invalid-json-value": "a number, text, boolean, null, list or mapping",
 }
 # Keys with two forms, for which pydantic reports on each form.
 _EITHER = {
     "repeats": "a count from 1, or auto",
     "command": "a line of text, or a list of arguments (quote those that start with {)",
     "q": "a number above 0",
+    "value": 'a formula. Quote one that starts with a bracket: "[width, width // 2]"',
 }
 
 

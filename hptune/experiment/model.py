@@ -2,42 +2,38 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import (
-    AfterValidator,
     BeforeValidator,
-    ConfigDict,
-    Discriminator,
     Field,
-    JsonValue,
     PrivateAttr,
-    StrictFloat,
     StrictInt,
-    Tag,
-    WithJsonSchema,
 )
 
 from hptune.errors import InputError
 from hptune.experiment.machines import Cluster, Gpus
 from hptune.experiment.metrics import MetricSource
 from hptune.experiment.reading import Document
+from hptune.experiment.strategies import STRATEGIES, AnyStrategy, Dotted
 from hptune.results.trial import Goal
 from hptune.space.expressions import Expression
 from hptune.space.parameters import (
-    AS_NUMBER,
     AS_WHOLE,
-    AnyParameter,
+    Choice,
     Count,
+    Derived,
     Index,
     Model,
     Number,
-    Points,
     Positive,
+    Value,
     expand,
 )
+from hptune.space.ranges import Int, LogUniform, Normal, QNormal, QUniform, RandInt, Uniform
 from hptune.space.space import Space
 
 MAX_PARAMETERS = 1000
@@ -54,14 +50,6 @@ def _seconds(value: Any) -> Any:
     return sum(float(number) * units[unit] for number, unit in re.findall(part, value))
 
 
-def _dotted(path: str) -> str:
-    if path.startswith("__main__") or "<" in path:
-        raise ValueError(f"workers cannot import {path}. Define it at the top level of a module, such as train.py")
-    if not re.fullmatch(r"[\w-]+(\.[\w-]+)*[.:]\w+(\.\w+)*", path):
-        raise ValueError(f"'{path}' is not a dotted path. For evaluate() in train.py, write train.evaluate")
-    return path
-
-
 def _listed(value: Any) -> Any:
     return value if isinstance(value, list) else [] if value is None else [value]
 
@@ -73,21 +61,17 @@ def as_limits(value: Any) -> Any:
     return {"time" if isinstance(value, str) and re.search("[smhd]", value) else "trials": value}
 
 
-def _strategy_kind(value: Any) -> Any:
-    name = value.get("name") if isinstance(value, dict) else getattr(value, "name", None)
-    return "own" if re.search("[.:]", str(name)) else name
-
-
 def _one_or_many(item: Any) -> BeforeValidator:
     return BeforeValidator(_listed, json_schema_input_type=item | list[item])
 
 
-Dotted = Annotated[str, AfterValidator(_dotted), WithJsonSchema({"type": "string", "pattern": "[.:]"})]
 Duration = Annotated[Positive, BeforeValidator(_seconds, json_schema_input_type=Positive | str)]
-Share = Annotated[StrictFloat, Field(ge=0, le=1), AS_NUMBER]
 Name = Annotated[str, Field(min_length=1)]
 Texts = Annotated[list[Name], _one_or_many(str)]
 Scalar = str | float | bool | None
+AnyParameter = Annotated[
+    Choice | Derived | Int | RandInt | Uniform | LogUniform | QUniform | Normal | QNormal, Field(discriminator="type")
+]
 
 
 class Budget(Model):
@@ -102,52 +86,6 @@ class Budget(Model):
 class EarlyStopping(Model):
     max_steps: Count = Field(description="The length of a full trial.")
     min_steps: Count = Field(default=1, description="Nothing is stopped before this step.")
-
-
-class PlainStrategy(Model):
-    name: Literal["bayes", "random", "sobol", "coordinate"]
-
-
-class GridStrategy(Model):
-    name: Literal["grid"]
-    order: Literal["shuffled", "lexicographic"] = "shuffled"
-    points: Points | None = Field(default=None, description="Values for each continuous parameter.")
-
-
-class GeneticStrategy(Model):
-    name: Literal["genetic"]
-    population: Annotated[StrictInt, Field(ge=2, le=1000), AS_WHOLE] = 10
-    tournament: Annotated[StrictInt, Field(ge=1, le=1000), AS_WHOLE] = 3
-    crossover: Share = 0.7
-    mutation: Share | None = None
-
-
-class CmaesStrategy(Model):
-    name: Literal["cmaes"]
-    population: Annotated[StrictInt, Field(ge=4, le=1000), AS_WHOLE] | None = None
-    sigma: Annotated[StrictFloat, Field(gt=0, le=1), AS_NUMBER] = 0.25
-
-
-class OwnStrategy(Model):
-    model_config = ConfigDict(extra="allow")
-    name: Dotted
-
-
-STRATEGIES: dict[str, type[Model]] = {
-    **dict.fromkeys(["bayes", "random", "sobol", "coordinate"], PlainStrategy),
-    **{"grid": GridStrategy, "genetic": GeneticStrategy, "cmaes": CmaesStrategy},
-}
-AnyStrategy = Annotated[
-    Annotated[PlainStrategy, Tag("bayes")]
-    | Annotated[PlainStrategy, Tag("random")]
-    | Annotated[PlainStrategy, Tag("sobol")]
-    | Annotated[PlainStrategy, Tag("coordinate")]
-    | Annotated[GridStrategy, Tag("grid")]
-    | Annotated[GeneticStrategy, Tag("genetic")]
-    | Annotated[CmaesStrategy, Tag("cmaes")]
-    | Annotated[OwnStrategy, Tag("own")],
-    Discriminator(_strategy_kind),
-]
 
 
 def _short_for(key: str, spelling: Any) -> BeforeValidator:
@@ -165,7 +103,7 @@ class Experiment(Model):
         None, description="The program to evaluate, with {placeholders}."
     )
     setup: Dotted | None = Field(None, description="A function that each worker calls once; its result is `data`.")
-    args: dict[str, JsonValue] = Field({}, description="Fixed values for the objective.")
+    args: dict[str, Value] = Field({}, description="Fixed values for the objective.")
     config: Name | None = Field(None, description="A YAML or JSON file of which {config_file} is a copy.")
     metrics: MetricSource | None = Field(None, description="Where a command's metrics are, if not in plain lines.")
     minimize: Texts = Field([], description="The metrics to make small.")
@@ -177,7 +115,7 @@ class Experiment(Model):
     ] = Field(description="The parameters.", max_length=MAX_PARAMETERS)
     constraints: Texts = Field([], description="Conditions on parameters. A point that breaks one never runs.")
     require: Texts = Field([], description="Conditions on metrics. A trial that breaks one is never best.")
-    start: Annotated[list[dict[str, JsonValue]], _one_or_many(dict[str, Any])] = Field(
+    start: Annotated[list[dict[str, Value]], _one_or_many(dict[str, Any])] = Field(
         [], description="Points to try first."
     )
     strategy: Annotated[AnyStrategy, _short_for("name", AnyStrategy | Literal[*STRATEGIES] | Dotted)] = Field(
@@ -216,10 +154,17 @@ class Experiment(Model):
         """`objective` and `setup`, where a Python caller gave the thing itself. Their keys then hold only a name."""
         return self._callables
 
-    @property
+    @cached_property
     def optional(self) -> list[str]:
-        """The parameters and args that need not reach the objective."""
-        return []
+        """The parameters and args that need not reach the objective, since a formula or a constraint reads them."""
+        known, read = [*self.space, *self.args], list[str]()
+        for parameter in self.space.values():
+            with suppress(ValueError):  # a check reports it
+                read += parameter.formula(known).names if isinstance(parameter, Derived) else []
+        for text in self.constraints:
+            with suppress(ValueError):
+                read += [name for name in Expression(text, known).names if name in self.args]
+        return list(dict.fromkeys(read))
 
     @property
     def file(self) -> Path | None:
@@ -237,7 +182,7 @@ class Experiment(Model):
 
     @cached_property
     def search_space(self) -> Space:
-        return Space(self.space, self.constraints, getattr(self.strategy, "points", None))
+        return Space(self.space, self.constraints, getattr(self.strategy, "points", None), self.args)
 
     @cached_property
     def requirements(self) -> list[Expression]:

@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 
 from hptune.errors import InputError
+from hptune.experiment.foreign import not_a_constant
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 30
@@ -72,7 +73,7 @@ def read_yaml(path: Path) -> Document:
         if found := re.search(pattern, raw, re.MULTILINE):
             raise document.refusal(raw.count(b"\n", 0, found.end()) + 1, message)
     try:
-        _Builder(document, yaml.parse(raw, yaml.CSafeLoader)).build()
+        _Builder(document, yaml.parse(raw, getattr(yaml, "CSafeLoader", yaml.SafeLoader))).build()
     except yaml.reader.ReaderError as error:
         line = raw.count(b"\n", 0, error.position) + 1
         raise document.refusal(line, f"not readable as text ({error.reason}). Save the file as UTF-8") from None
@@ -117,7 +118,16 @@ def doubt(text: str) -> str | None:
         return f'{text} is ambiguous. Write a number as 0.5 or 1000, a list as [1, 2], or text as "{text}"'
     if text[0] in "\u201c\u201e\u2018" or text != text.strip():
         return f"{text!a} has a typographic quote or space at its edge. Type a plain one"
-    return None
+    return not_a_constant(text)
+
+
+def _is_inside_value(place: Place) -> bool:
+    """Whether a mapping here goes to the objective, so that its keys may be integers. Others hold names."""
+    if place[:1] == ("space",):
+        return len(place) > 2 and place[2:] != ("when",)
+    if place[:1] == ("start",):
+        return any(isinstance(step, str) for step in place[1:])
+    return len(place) > 1
 
 
 class _Builder:
@@ -179,15 +189,15 @@ class _Builder:
 
     def question(self, place: Place, reason: str) -> None:
         """Refuse a doubtful scalar where it is a value for the objective; elsewhere its key's type decides."""
-        is_switch = len(place) == 3 and place[0] == "space" and place[2] == "log"
-        if not is_switch:
+        if not (len(place) == 3 and place[0] == "space" and place[2] == "log"):
             self.doubts.append(reason)
             if len(place) > 1 and place[0] in ("space", "start", "args"):
                 self.document.complain(place, reason)
 
     def scalar(self, event: Any, place: Place) -> Any:
         text, kind = event.value, _TAGS.get(event.tag)
-        if kind is str or (event.style and not kind):
+        is_formula = len(place) == 3 and place[::2] == ("space", "value")
+        if kind is str or is_formula or (event.style and not kind):
             return text
         value = resolve(text)
         if place[:1] == ("command",) and len(place) == 2:
@@ -204,13 +214,16 @@ class _Builder:
             return float(value) if kind is float else value
         return value
 
-    def mapping(self, place: Place) -> dict[str, Any]:
-        own: dict[str, Any] = {}
-        merged: dict[str, Any] = {}
+    def mapping(self, place: Place) -> dict[str | int, Any]:
+        own: dict[str | int, Any] = {}
+        merged: dict[str | int, Any] = {}
         for event in self.children():
             if not isinstance(event, yaml.ScalarEvent):
                 raise self.refuse(event, "a key must be plain text. Quote a value that starts with {")
-            key, line = event.value, event.start_mark.line + 1  # type: ignore[union-attr]
+            key: Any = event.value
+            line = event.start_mark.line + 1  # type: ignore[union-attr]
+            if not event.style and re.fullmatch("-?[1-9][0-9]{0,30}|0", key) and _is_inside_value(place):
+                key = int(key)
             first, self.document.lines[*place, key] = self.document.lines.get((*place, key)), line
             value = self.node(next(self.events), (*place, key))
             if key == "<<" and not event.style:
@@ -218,9 +231,9 @@ class _Builder:
                     if not isinstance(source, dict):
                         raise self.refuse(event, "<< merges mappings. Write <<: *name, where &name marks one")
                     merged |= source
-            elif not event.style and type(resolve(key)) in (int, float):
+            elif not event.style and isinstance(key, str) and type(resolve(key)) in (int, float):
                 self.document.complain(
-                    (*place, key), f'keys are text: write "{key}". In a number, write no comma', place
+                    (*place, key), f'this key must be text: write "{key}". In a number, write no comma', place
                 )
             elif key in own:
                 self.document.complain((*place, key), f"given twice, first on line {first}. Keep one")

@@ -2,10 +2,11 @@
 
 import math
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from hashlib import shake_128
 from itertools import product
+from typing import NamedTuple
 
 from hptune.space.expressions import Expression
 from hptune.space.space import Space
@@ -29,15 +30,34 @@ class Branch:
         self.size: int = self.width * math.prod(self.sizes)
 
 
+class Rule(NamedTuple):
+    """A constraint or a formula, as a test of searched parameters."""
+
+    names: list[str]
+    holds: Callable[[Params], bool]
+    needs_all: bool  # whether it lapses where one of `names` is inactive
+
+
+def _rules(space: Space, constraints: Sequence[Expression]) -> list[Rule]:
+    direct = [rule for rule in constraints if space.column.keys() >= set(rule.names)]
+    indirect = [rule.names for rule in constraints if rule not in direct] + [[name] for name in space.formulas]
+    return [Rule(rule.names, rule.holds, True) for rule in direct] + [
+        Rule(space.inputs(names), space.allows, False) for names in indirect
+    ]
+
+
 class TooManyError(Exception):
     pass
 
 
 class Combinations:
-    """The combinations that keep `rules`. Only those made without rules can be fetched by number."""
+    """All combinations, which can be fetched by number; or given its `constraints`, those that the space allows."""
 
-    def __init__(self, space: Space, rules: Sequence[Expression] = (), allowance: int = MAX_ENUMERATED) -> None:
+    def __init__(
+        self, space: Space, constraints: Sequence[Expression] | None = None, allowance: int = MAX_ENUMERATED
+    ) -> None:
         self.space, self._allowance = space, allowance
+        rules = [] if constraints is None else _rules(space, constraints)
         self._root = Branch("", [0], 1, self._split(space.names, {}, rules))
         self.size = self._root.size
 
@@ -46,7 +66,7 @@ class Combinations:
         if self._allowance < 0:
             raise TooManyError
 
-    def _split(self, names: list[str], chosen: Params, rules: Sequence[Expression]) -> list[list[Branch]]:
+    def _split(self, names: list[str], chosen: Params, rules: list[Rule]) -> list[list[Branch]]:
         """Group the parameters that may still be active by what ties them together, and branch each group."""
         groups: dict[str, set[str]] = {}
         ties = []
@@ -55,7 +75,7 @@ class Combinations:
             if all(p in groups or (p in chosen and identity(chosen[p]) in parents[p]) for p in parents):
                 groups[name] = {name}
                 ties.append([name, *parents])
-        rules = [rule for rule in rules if all(name in groups or name in chosen for name in rule.names)]
+        rules = [rule for rule in rules if not rule.needs_all or all(n in groups or n in chosen for n in rule.names)]
         if not all(rule.holds(chosen) for rule in rules if groups.keys().isdisjoint(rule.names)):
             return [[]]
         for tie in [*ties, *(rule.names for rule in rules)]:
@@ -67,7 +87,7 @@ class Combinations:
             for group in ordered.values()
         ]
 
-    def _branch(self, names: list[str], chosen: Params, rules: list[Expression]) -> list[Branch]:
+    def _branch(self, names: list[str], chosen: Params, rules: list[Rule]) -> list[Branch]:
         gates = [(p, values) for name in names for p, values in self.space.conditions.get(name, {}).items()]
         parent = next((name for name in names if name in dict(gates)), None)
         if parent is None:
@@ -90,7 +110,7 @@ class Combinations:
     def _size(self, name: str) -> int:
         return self.space.dimensions[name].size or 0
 
-    def _enumerate(self, names: list[str], chosen: Params, rules: list[Expression]) -> int:
+    def _enumerate(self, names: list[str], chosen: Params, rules: list[Rule]) -> int:
         self._spend(math.prod(map(self._size, names)))
         columns = [map(self.space.dimensions[name].value, range(self._size(name))) for name in names]
         params, kept = dict(chosen), 0
@@ -113,7 +133,7 @@ class Combinations:
                     rest -= option.size
             if branch is not self._root:
                 params[branch.name] = self.space.dimensions[branch.name].value(branch.indices[number])
-        return {name: params[name] for name in self.space.names if name in params}
+        return self.space.prune({name: params[name] for name in self.space.names if name in params})
 
 
 def count_combinations(space: Space) -> tuple[int, bool]:
@@ -142,7 +162,7 @@ def shuffled(space: Space, seed: int) -> Iterator[Params]:
 
 def lexicographic(space: Space) -> Iterator[Params]:
     """Every combination that keeps the constraints, with the last parameter changing fastest."""
-    stack: list[Iterator[Params]] = [iter([{}])]
+    stack: list[Iterator[Params]] = [filter(space.allows, [{}])]
 
     def extend(params: Params, name: str) -> Iterator[Params]:
         if not space.is_active(name, params):
@@ -154,6 +174,6 @@ def lexicographic(space: Space) -> Iterator[Params]:
         if (params := next(stack[-1], None)) is None:
             stack.pop()
         elif len(stack) > len(space):
-            yield params
+            yield space.prune(dict(params))
         else:
             stack.append(extend(params, space.names[len(stack) - 1]))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from decimal import Decimal
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from hptune.values import identity, is_number, spell
 Array = NDArray[Any]
 
 TAIL = 1e-5  # the share of a normal that is cut from an open end, since searches like to try the ends
+RANGE_SHARES = 9  # a range weighs at most as much as this many of the values in its `also`
 DIGITS = 10  # continuous values are rounded, so that they survive the way to the unit interval and back
 
 
@@ -182,4 +184,70 @@ class Choices:
         return list(self.values)
 
 
-Dimension = Interval | Choices
+class Extended:
+    """A range and the special values of `also`, each of which has a stretch of the unit interval beside it.
+
+    Numbers up to the range's low end lie before it, and all other values after it.
+    """
+
+    ordered = True
+
+    def __init__(self, interval: Interval, inner: Interval | Choices, also: Sequence[Any]) -> None:
+        """`inner` is the interval, or what `points` keeps of it."""
+        before = sorted(value for value in also if is_number(value) and value <= interval.low)
+        self.also = Choices([*before, *(value for value in also if not is_number(value) or value > interval.low)])
+        self.inner, self.scale, self.whole, self.discrete = inner, interval.scale, interval.whole, inner.discrete
+        self.size = inner.size and inner.size + len(also)
+        share = 1 / (min(inner.size or RANGE_SHARES, RANGE_SHARES) + len(also))
+        self._before, self._share, self._width = len(before), share, 1 - len(also) * share
+        self._start = len(before) * share
+        places = np.arange(len(also))
+        self._centres = (places + 0.5) * share + self._width * (places >= len(before))
+
+    def _places(self, units: Array) -> Array:
+        """Which special value each lies on, or -1 within the range."""
+        below, end = units < self._start, self._start + self._width
+        above = (units > end) & (self._before < self.also.size)
+        after = self._before + ((units - end) / self._share).astype(int)
+        before = np.minimum((units / self._share).astype(int), self._before - 1)
+        return np.select([below, above], [before, np.minimum(after, self.also.size - 1)], -1)
+
+    def _inner_units(self, units: Array) -> Array:
+        return ((units - self._start) / self._width).clip(0, 1)
+
+    def snap(self, units: Array) -> Array:
+        places = self._places(units)
+        inside = self._start + self._width * self.inner.snap(self._inner_units(units)) if self.discrete else units
+        return np.where(places < 0, inside, self._centres[places])
+
+    def decode(self, units: Array) -> list[Any]:
+        pairs = zip(self._places(units).tolist(), self.inner.decode(self._inner_units(units)), strict=True)
+        return [value if place < 0 else self.also.values[place] for place, value in pairs]
+
+    def encode(self, values: Sequence[Any]) -> Array:
+        special = np.array([self.also.contains(value) for value in values], dtype=bool)
+        units = np.empty(len(values))
+        units[special] = self._centres[self.also.places(self.also.encode(list(compress(values, special))))]
+        units[~special] = self._start + self._width * self.inner.encode(list(compress(values, ~special)))
+        return units
+
+    def contains(self, value: Any) -> bool:
+        return self.inner.contains(value) or self.also.contains(value)
+
+    def admit(self, value: Any) -> Any:
+        try:
+            return (self.also if self.also.contains(value) else self.inner).admit(value)
+        except ValueError as error:
+            raise ValueError(f"{error}, nor among {spell(self.also.written)}") from None
+
+    def value(self, index: int) -> Any:
+        assert self.inner.size
+        if self._before <= index < self._before + self.inner.size:
+            return self.inner.value(index - self._before)
+        return self.also.values[index if index < self._before else index - self.inner.size]
+
+    def examples(self) -> list[Any]:
+        return [*self.inner.examples(), *self.also.values]
+
+
+Dimension = Interval | Choices | Extended

@@ -1,4 +1,4 @@
-"""The conditions of `constraints` and `require`, evaluated by simpleeval."""
+"""The conditions of `constraints` and `require`, and the formulas of derived parameters, evaluated by simpleeval."""
 
 import ast
 import math
@@ -9,7 +9,7 @@ from typing import Any
 
 import simpleeval
 
-from hptune.values import is_number
+from hptune.values import is_number, plain
 
 MAX_LENGTH = 2000
 MAX_DEPTH = 150
@@ -22,6 +22,20 @@ _WORDS |= {"true": "True", "false": "False", "null": "None"}
 _CONDITIONS = (ast.Compare, ast.BoolOp, ast.UnaryOp, ast.IfExp, ast.Name)
 _NODES = (*_CONDITIONS, ast.BinOp, ast.Call, ast.Constant, ast.List, ast.Tuple, ast.Subscript)
 _UNDEFINED = (ArithmeticError, ValueError, LookupError)
+
+
+class AbsentError(Exception):
+    """A formula needs a parameter that is inactive."""
+
+
+class UndefinedError(Exception):
+    """A formula has no value here, as after a division by zero."""
+
+
+def _power(base: Any, exponent: Any) -> Any:
+    """Whole for whole numbers. Floats come first, since a tower of integer powers would run for hours."""
+    power = math.pow(base, exponent)
+    return base**exponent if type(base) is type(exponent) is int and exponent >= 0 else power
 
 
 def _forgiving(compare: Callable[[Any, Any], bool]) -> Callable[[Any, Any], bool]:
@@ -39,14 +53,14 @@ _COMPARISONS = {ast.Eq: "eq", ast.NotEq: "ne", ast.Lt: "lt", ast.LtE: "le", ast.
 _OPERATORS = {
     **simpleeval.DEFAULT_OPERATORS,
     **{node: _forgiving(getattr(operator, name)) for node, name in _COMPARISONS.items()},
-    ast.Pow: math.pow,  # a tower of integer powers would run for hours
+    ast.Pow: _power,
 }
 
 
 class Expression:
-    """A condition over named values. Names may be odd: lambda, model.depth, or in backticks, `val/loss`."""
+    """A condition or a formula. Its names may be odd: lambda, model.depth, or in backticks, `val/loss`."""
 
-    def __init__(self, text: str, known: Iterable[str] = ()) -> None:
+    def __init__(self, text: str, known: Iterable[str] = (), condition: bool = True) -> None:
         self.text = text
         self._aliases: dict[str, str] = {}
         if len(text) > MAX_LENGTH:
@@ -59,7 +73,7 @@ class Expression:
         except (SyntaxError, ValueError, MemoryError, RecursionError):
             raise ValueError(f"cannot read '{text}'. Write it as in Python: a * b <= 512, a == 'x' or b > 1") from None
         _check(self._tree)
-        if not isinstance(self._tree, _CONDITIONS):
+        if condition and not isinstance(self._tree, _CONDITIONS):
             raise ValueError(f"'{text}' is not a condition. Compare it with something: {text} <= 100")
         self.names = list(self._aliases)
         self._evaluator = simpleeval.EvalWithCompoundTypes(_OPERATORS, dict(FUNCTIONS))
@@ -77,6 +91,16 @@ class Expression:
     def _evaluate(self, node: ast.expr, values: Mapping[str, Any]) -> Any:
         self._evaluator.names = {alias: values[name] for name, alias in self._aliases.items()}
         return self._evaluator.eval(self.text, node)
+
+    def value(self, values: Mapping[str, Any]) -> Any:
+        """As plain data. Only the names that it comes to need must be there: `a if kind == 'x' else b` needs two."""
+        self._evaluator.names = {alias: values[name] for name, alias in self._aliases.items() if name in values}
+        try:
+            return plain(self._evaluator.eval(self.text, self._tree))
+        except simpleeval.NameNotDefined:
+            raise AbsentError from None
+        except (*_UNDEFINED, TypeError, simpleeval.InvalidExpression) as error:
+            raise UndefinedError(str(error)) from None
 
     def holds(self, values: Mapping[str, Any], strict: bool = False) -> bool:
         """False where it is undefined, as after a division by zero. `strict` raises on values of the wrong kind."""

@@ -59,7 +59,23 @@ def test_times(tmp_path, text, seconds):
         ("  y:", "missing"),
         ("  y: []", "empty"),
         ("  y: [.nan]", "finite"),
-        ("  y: [{0: 1}]", 'write "0"'),
+        ("  y: [{0.5: 1}]", 'write "0.5"'),
+        ("  y: {type: uniform, low: 0,5, high: 1}", "write no comma"),
+        ("  y: [{0: 1, '0': 2}]", "as a number and as text"),
+        ("  y: loguniform(1e-5, 1.0)", "{type: loguniform, low: 1e-5, high: 1.0}"),
+        ("  y: range(1, 5)", "{type: int, low: 1, high: 4}"),
+        ("  y: [range(1, 5)]", "For a range"),
+        ("  y: tune.choice([1, 2])", "a list"),
+        ("  y: 0.1..0.5", "{type: uniform, low: 0.1, high: 0.5}"),
+        ("  y: ${x}", "{type: derived, value: x}"),
+        ("  y: x // 2", "{type: derived, value: x // 2}"),
+        ("  y: [0, {type: uniform, low: 1, high: 2}]", "also: [0]"),
+        ("  y: [[{type: int, low: 1, high: 2}, 8]]", "a parameter of its own"),
+        ("  y: {type: derived, value: z + 1}", "'z' is not a parameter"),
+        ("  y: {type: derived, value: [x, x]}", "Quote"),
+        ("  y: {type: derived, value: 1 / (x - 1)}", "cannot be computed for x=1"),
+        ("  y: {type: derived, value: x +}", "cannot read"),
+        ("  y: {type: int, low: 1, high: 2, also: 0}", "a list"),
         ("  x: [3]", "twice, first on line 5"),
         ("  y: {low: 0, high: 1}", "needs a type"),
         ("  y: {type: unifrom, low: 0, high: 1}", "Did you mean 'uniform'"),
@@ -109,6 +125,10 @@ def test_bad_input_names_its_line_and_a_mend(tmp_path, line, said):
         ("space: {x: 1}", "say what is better"),
         ("space: {x: 1}", "budget is missing"),
         (HEAD, "'space' is missing"),
+        (HEAD + "space: {x: 1, a: {type: derived, value: b}, b: {type: derived, value: a}}", "a -> b -> a"),
+        (HEAD + "space: {a: {type: derived, value: 1}}", "no parameter to search"),
+        (HEAD + "space: {x: [1, 2], a: {type: derived, value: x}}\nstart: {x: 1, a: 2}", "a is derived"),
+        (HEAD + "space: {x: {type: randint, upper: 2, when: {a: 1}}, a: {type: derived, value: 1}}", "'a' is derived"),
         ("space: {x: 1}\nbudget: {cost: 5}", "cost: dollars"),
         (HEAD + "space: {x: 1}\n---\nseed: 1", "second document"),
         (HEAD + "strategy: grid\nspace: {x: {type: uniform, low: 0, high: 1}}", "points: 5"),
@@ -142,3 +162,32 @@ def test_all_errors_come_at_once_and_no_trial_runs(project):
     lines = project.run(status=2).stderr.splitlines()
     assert [line.split(":")[1] for line in lines if line.startswith("experiment.yaml")] == ["5", "6", "7", "8"]
     assert sorted(path.name for path in project.folder.iterdir()) == ["experiment.yaml", "train.py"]
+
+
+def test_quoted_text_and_other_calls_stay_constants(tmp_path):
+    text = """space:\n  a: "range(1, 5)"\n  b: '${width}'\n  c: Adam(lr=1)\n  d: ../data\n  e: '**/*.csv'\n"""
+    text += "  f: {type: choice, values: [{type: uniform, low: -1, high: 1}]}\n  g: [{type: normal, std: 1}]"
+    values = [each.values[0] for each in load(tmp_path, HEAD + text).space.values()]
+    assert values[:5] == ["range(1, 5)", "${width}", "Adam(lr=1)", "../data", "**/*.csv"]
+    assert values[5:] == [{"type": "uniform", "low": -1, "high": 1}, {"type": "normal", "std": 1}]
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("program: t.py\nmethod: bayes\nparameters:\n  lr: {min: 0, max: 1}", "W&B sweep. To write an experiment"),
+        ("defaults:\n  - model: cnn\n  - _self_\nlr: ${base}", "Hydra config"),
+        ("searchSpace:\n  lr: {_type: uniform, _value: [0, 1]}\ntrialCommand: python t.py", "NNI"),
+        ('{"lr": {"_type": "choice", "_value": [0, 1]}}', "NNI"),
+    ],
+)
+def test_another_tools_file_gets_one_line(tmp_path, text, said):
+    (line,) = refusal(tmp_path, text).splitlines()
+    assert said in line
+
+
+def test_integer_keys(project):
+    project.write("train.py", "def f(w, fixed): return w[1] + fixed[-1] if w else 0")
+    project.write("experiment.yaml", HEAD + "space: {w: [null, {0: 2, 1: 5, a: 1}]}\nargs: {fixed: {-1: 10}}")
+    project.run()
+    assert sorted(trial["value"] for trial in project.trials) == [0, 15]

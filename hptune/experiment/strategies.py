@@ -1,0 +1,71 @@
+"""The `strategy` key: each strategy's name and options."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, ConfigDict, Discriminator, Field, StrictFloat, StrictInt, Tag, WithJsonSchema
+
+from hptune.space.parameters import AS_NUMBER, AS_WHOLE, Model, Points
+
+
+def _dotted(path: str) -> str:
+    if path.startswith("__main__") or "<" in path:
+        raise ValueError(f"workers cannot import {path}. Define it at the top level of a module, such as train.py")
+    if not re.fullmatch(r"[\w-]+(\.[\w-]+)*[.:]\w+(\.\w+)*", path):
+        raise ValueError(f"'{path}' is not a dotted path. For evaluate() in train.py, write train.evaluate")
+    return path
+
+
+def _strategy_kind(value: Any) -> Any:
+    name = value.get("name") if isinstance(value, dict) else getattr(value, "name", None)
+    return "own" if re.search("[.:]", str(name)) else name
+
+
+Dotted = Annotated[str, AfterValidator(_dotted), WithJsonSchema({"type": "string", "pattern": "[.:]"})]
+Share = Annotated[StrictFloat, Field(ge=0, le=1), AS_NUMBER]
+
+
+class PlainStrategy(Model):
+    name: Literal["bayes", "random", "sobol", "coordinate"]
+
+
+class GridStrategy(Model):
+    name: Literal["grid"]
+    order: Literal["shuffled", "lexicographic"] = "shuffled"
+    points: Points | None = Field(default=None, description="Values for each continuous parameter.")
+
+
+class GeneticStrategy(Model):
+    name: Literal["genetic"]
+    population: Annotated[StrictInt, Field(ge=2, le=1000), AS_WHOLE] = 10
+    tournament: Annotated[StrictInt, Field(ge=1, le=1000), AS_WHOLE] = 3
+    crossover: Share = 0.7
+    mutation: Share | None = None
+
+
+class CmaesStrategy(Model):
+    name: Literal["cmaes"]
+    population: Annotated[StrictInt, Field(ge=4, le=1000), AS_WHOLE] | None = None
+    sigma: Annotated[StrictFloat, Field(gt=0, le=1), AS_NUMBER] = 0.25
+
+
+class OwnStrategy(Model):
+    model_config = ConfigDict(extra="allow")
+    name: Dotted
+
+
+STRATEGIES: dict[str, type[Model]] = {
+    **dict.fromkeys(["bayes", "random", "sobol", "coordinate"], PlainStrategy),
+    **{"grid": GridStrategy, "genetic": GeneticStrategy, "cmaes": CmaesStrategy},
+}
+AnyStrategy = Annotated[
+    Annotated[PlainStrategy, Tag("bayes")]
+    | Annotated[PlainStrategy, Tag("random")]
+    | Annotated[PlainStrategy, Tag("sobol")]
+    | Annotated[PlainStrategy, Tag("coordinate")]
+    | Annotated[GridStrategy, Tag("grid")]
+    | Annotated[GeneticStrategy, Tag("genetic")]
+    | Annotated[CmaesStrategy, Tag("cmaes")]
+    | Annotated[OwnStrategy, Tag("own")],
+    Discriminator(_strategy_kind),
+]
