@@ -1,9 +1,9 @@
 PYTHON ?= python3
 BIN = .venv/bin
 EXAMPLES = linear compression xgboost mlp neat ppo
-BENCHMARKS = trials clock early noise tradeoff awkward long cost faults page
+BENCHMARKS = trials clock early noise tradeoff awkward long cost faults page reading warm
 
-.PHONY: run test lint examples bench refit
+.PHONY: run test lint examples bench refit trainers
 
 run: .venv/installed
 	$(BIN)/hptune run experiments/linear/experiment.yaml --output runs/linear.json --restart
@@ -23,6 +23,10 @@ example-%: .venv/installed-report
 	$(if $(filter $*,linear compression),,$(BIN)/pip install -q -e '.[$*]')
 	$(BIN)/hptune run experiments/$*/experiment.yaml --output runs/$*.json
 	$(BIN)/hptune report runs/$*.json
+
+trainers: .venv/installed-dev
+	$(BIN)/pip install -q -r trainers/requirements.txt
+	$(BIN)/python -m trainers.check
 
 # YAHPO_DATA names a clone of github.com/slds-lmu/yahpo_data.
 bench: bench-trials

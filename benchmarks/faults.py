@@ -1,4 +1,4 @@
-"""kill -9 at random moments, across strategies and 1 to 4 workers. Any lost, doubled or changed trial fails it."""
+"""kill -9 at random moments, over strategies, repeats and workers. Any lost or doubled trial or step fails it."""
 
 import random
 import tempfile
@@ -18,14 +18,19 @@ OBJECTIVE = """
             print(trial.number, file=calls)
         if trial.number % 7 == 0:
             subprocess.Popen(["sleep", "60"], start_new_session=True)
-        time.sleep(0.02 * y)
-        return (x - 0.3) ** 2 + y if trial.number % 11 != 5 else None
+        checkpoint = trial.dir / "checkpoint"  # even trials go on from theirs, and odd ones start over
+        first = int(checkpoint.read_text()) if trial.number % 2 == 0 and checkpoint.exists() else 0
+        for step in range(first, 4):
+            time.sleep(0.005 * y)
+            yield (x - 0.3) ** 2 + y + trial.seed % 7 / 100 + [3, 0, 2, 1][step] if trial.number % 11 != 5 else None
+            (trial.dir / "draft").write_text(str(step + 1))
+            (trial.dir / "draft").rename(checkpoint)
 """
 TRIALS = 120
 
 
 def essence(trials):
-    return [(trial["number"], trial["status"], trial["params"], trial["value"]) for trial in trials]
+    return [(trial["number"], trial["status"], trial["params"], trial["value"], trial.get("curve")) for trial in trials]
 
 
 def torment(project, rng, tally):
@@ -61,11 +66,18 @@ def campaign(folder, kills):
         name, workers = list(STRATEGIES)[run % len(STRATEGIES)], 1 + run % 4
         project = Project(folder / str(run))
         strategy = {"name": name, "points": 20} if name == "grid" else name
-        project.experiment(OBJECTIVE, space={"x": UNIT, "y": UNIT}, strategy=strategy, workers=workers, budget=TRIALS)
+        keys = [{"repeats": "auto"}, {"early_stopping": {"max_steps": 4}}, {"repeats": 2}, {}, {"score": "best"}][
+            run % 5
+        ]
+        project.experiment(
+            OBJECTIVE, space={"x": UNIT, "y": UNIT}, strategy=strategy, workers=workers, budget=TRIALS, **keys
+        )
         torment(project, rng, tally)
         trials = essence(project.trials)
         assert [trial[0] for trial in trials] == list(range(TRIALS))
-        assert len({str(trial[2]) for trial in trials}) == TRIALS
+        assert len({str([t["params"], t.get("repeat"), t.get("held_out")]) for t in project.trials}) == TRIALS
+        for curve in (trial["curve"] for trial in project.trials if trial["status"] == "ok"):
+            assert [round(value - curve[-1] + 1) for value in curve] == [3, 0, 2, 1], "a step was lost or doubled"
         if workers == 1:
             project.run("--restart")
             assert essence(project.trials) == trials, "the result differs from an undisturbed run's"
@@ -75,4 +87,4 @@ def campaign(folder, kills):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        print("No fault found:", campaign(Path(scratch), kills=200))
+        print("No fault found:", campaign(Path(scratch), kills=1000))

@@ -20,6 +20,7 @@ def run(
     experiment: str | PathLike[str] | Mapping[str, Any],
     *,
     restart: bool = False,
+    retune: bool = False,
     resume: bool = False,
     retry_failed: bool = False,
     debug: bool = False,
@@ -33,7 +34,9 @@ def run(
     from hptune.search.opening import Options
     from hptune.search.session import run_experiment
 
-    ending = run_experiment(load_experiment(experiment, overrides), Options(restart, resume, retry_failed, debug))
+    ending = run_experiment(
+        load_experiment(experiment, overrides), Options(restart, resume, retry_failed, debug, retune)
+    )
     ending.raise_problem()
     return ending.results
 

@@ -53,6 +53,7 @@ def run(
     workers: Workers = None,
     output: Annotated[Path | None, Option("--output", "-o", help="The trial log.")] = None,
     restart: Restart = False,
+    retune: Annotated[bool, Option("--retune", help="Like --restart, but learn from the earlier trials.")] = False,
     resume: Resume = False,
     retry_failed: Annotated[bool, Option("--retry-failed", help="Run the failed trials again.")] = False,
     quiet: Quiet = False,
@@ -75,9 +76,9 @@ def run(
     loaded, watcher = load_experiment(experiment, overrides), ProgressWatcher(quiet, plain=debug)
     with redirect_stdout(sys.stderr):  # for what a strategy prints, or an objective under --debug
         try:
-            ending = run_experiment(loaded, Options(restart, resume, retry_failed, debug), watcher)
+            ending = run_experiment(loaded, Options(restart, resume, retry_failed, debug, retune), watcher)
         except KeyboardInterrupt:  # before the first trial
-            _interrupted(restart=False)
+            _interrupted()
         finally:
             watcher.close()
     with suppress(OSError):  # after SIGHUP there may be no terminal to print on
@@ -87,7 +88,7 @@ def run(
         if ending.reason:
             err(ending.reason)
     if isinstance(ending.problem, KeyboardInterrupt):
-        _interrupted(restart)
+        _interrupted("--retune" if retune else "--restart" * restart)
     ending.raise_problem()
 
 
@@ -132,10 +133,31 @@ def show(log: LogFile = LOG, number: Annotated[int | None, Argument(help="A tria
     from hptune.cli.views import print_details, print_state
     from hptune.results.results import Results
 
+    log, number = _log_and_number(log, number)
     if number is None:
         print_state(Results.read(log))
     else:
         print_details(Results.read(log), number)
+
+
+@app.command(epilog="Example: hptune rerun results.json --dir final")
+def rerun(
+    log: LogFile = LOG,
+    number: Annotated[int | None, Argument(help="A trial's number, in place of the best.")] = None,
+    folder: Annotated[Path | None, Option("--dir", help="A new folder for what it saves.")] = None,
+    seeds: Annotated[int | None, Option(help="Run it on so many new seeds, for a mean.", min=1, max=10_000)] = None,
+    as_json: AsJson = False,
+    quiet: Quiet = False,
+) -> None:
+    """Run the best trial again in a new folder, to train the final model or to check it on new seeds."""
+    from hptune.cli.rerunning import print_rerun
+
+    print_rerun(*_log_and_number(log, number), folder, seeds, as_json, quiet)
+
+
+def _log_and_number(log: Path, number: int | None) -> tuple[Path, int | None]:
+    """A number alone stands for a trial in the usual log."""
+    return (LOG, int(str(log))) if number is None and str(log).isdecimal() and not log.is_file() else (log, number)
 
 
 @app.command(epilog="Example: hptune grid-size experiment.yaml --json")
@@ -179,7 +201,7 @@ def compare(
     try:
         print_comparison(experiment, overrides, output, strategies, seeds, Options(restart, resume), quiet)
     except KeyboardInterrupt:
-        _interrupted(restart)
+        _interrupted("--restart" * restart)
 
 
 @app.command(epilog="Example: hptune schema > hptune.schema.json")
@@ -194,8 +216,8 @@ def schema() -> None:
     )
 
 
-def _interrupted(restart: bool) -> NoReturn:
-    _stop(f"Interrupted. To go on, run the same command again{' without --restart' * restart}.", INTERRUPTED)
+def _interrupted(dropped: str = "") -> NoReturn:
+    _stop(f"Interrupted. To go on, run the same command again{dropped and f' without {dropped}'}.", INTERRUPTED)
 
 
 def _stop(message: str, status: int) -> NoReturn:

@@ -10,6 +10,7 @@ from hptune.cli.terminal import out
 from hptune.errors import InputError
 from hptune.experiment.model import Experiment
 from hptune.results.results import Results
+from hptune.search.forecast import seconds_a_trial
 from hptune.space.combinations import MAX_ENUMERATED, SAMPLES, count_combinations
 from hptune.values import count, duration, spell
 
@@ -19,7 +20,7 @@ POINTS_SHOWN = 3
 def print_grid_size(experiment: Experiment, as_json: bool) -> None:
     space = experiment.search_space
     total, exact = count_combinations(space) if space.finite else (None, True)
-    sizes = {name: space.dimensions[name].size for name in experiment.space}
+    sizes = {name: space.dimensions[name].size for name in experiment.space if name in space.dimensions}
     each = _seconds_a_trial(experiment)
     trials = total and total * (experiment.repeats if isinstance(experiment.repeats, int) else 1)
     seconds = trials * each / (experiment.workers or 1) if trials and each and trials < 1e100 else None
@@ -37,15 +38,14 @@ def print_grid_size(experiment: Experiment, as_json: bool) -> None:
         out(f"\nAbout {Decimal(total):.3g} combinations: an estimate from {SAMPLES:,} random ones,")
         out(f"since the constraints tie more than {MAX_ENUMERATED:,} together.")
     if seconds and each:
-        out(f"At {duration(each)} a trial, as in {experiment.output}, the grid would take {duration(seconds)}.")
+        out(f"At {duration(each)} a trial, going by {experiment.output}, the grid would take {duration(seconds)}.")
 
 
 def _seconds_a_trial(experiment: Experiment) -> float | None:
     with suppress(InputError):  # there is no log to learn from
         results = Results.read(experiment.output)
         same = all(results.experiment.get(key) == getattr(experiment, key) for key in ("objective", "command"))
-        if same and (times := [trial.seconds for trial in results.trials if trial.status == "ok"]):
-            return sum(times) / len(times)
+        return seconds_a_trial(experiment.search_space, results.trials) if same else None
     return None
 
 
@@ -54,7 +54,9 @@ def print_check(experiment: Experiment) -> None:
     from hptune.objectives.invocation import Invocation
     from hptune.objectives.trials import load_objective
     from hptune.results.files import Files
+    from hptune.results.log import Log, State
     from hptune.results.trial import trial_seed
+    from hptune.search.earlier import learn
     from hptune.search.schedule import Schedule
     from hptune.search.session import make_job
 
@@ -64,7 +66,8 @@ def print_check(experiment: Experiment) -> None:
             load_objective(make_job(experiment, files))
             if experiment.cluster and not is_address(experiment.cluster):
                 import_callable(experiment.cluster, experiment.folders, "cluster")
-            schedule = Schedule(experiment.model_copy(update={"repeats": 1}))
+            learn(log := Log(files, {}, State()), experiment, None)
+            schedule = Schedule(experiment.model_copy(update={"repeats": 1}), earlier=log.state.earlier)
     except InputError as error:
         raise experiment.locate(error) from None
     parameters = count(len(experiment.space), "parameter")

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 REDRAW_SECONDS = 0.2
 LINE_SECONDS = (2.0, 300.0)  # the gap between plain lines is a quarter of the time so far, within these
+FORECAST_SECONDS = 2.0  # a run this short needs no model of cost
 FAILURES_SHOWN = 5
 RUNNING_SHOWN = 8
 
@@ -26,6 +27,7 @@ class ProgressWatcher(Watcher):
         self.quiet, self._animated = quiet, sys.stderr.isatty() and not plain
         self._bar: Progress | None = None
         self._failures, self._due, self._shown = 0, 0.0, (0, list[str]())
+        self._dearness = 0, 1.0  # as of so many trials
         self._began: tuple[float, float] | None = None  # the time, and the share of the work that was done
 
     def note(self, message: str) -> None:
@@ -45,7 +47,7 @@ class ProgressWatcher(Watcher):
     def tick(self, status: Callable[[], Status]) -> None:
         if self.quiet or (now := time.monotonic()) < self._due:
             return
-        goal, finished, failed, leaders, running, share = status()
+        goal, finished, failed, leaders, running, share, dearness = status()
         self._began = began, first = self._began or (now, share or 0)
         line = count(finished, "trial")
         if leaders:
@@ -53,7 +55,9 @@ class ProgressWatcher(Watcher):
             line += f", {len(leaders)} on the front" if goal.tradeoff else f", {best}"
         line += f", {failed} failed" * bool(failed)
         if share and first < share < 1:
-            line += f", about {duration(round((1 - share) * (now - began) / (share - first)))} left"
+            if finished > self._dearness[0] * 1.1 and now - began > FORECAST_SECONDS:
+                self._dearness = finished, dearness()
+            line += f", about {duration(round(self._dearness[1] * (1 - share) * (now - began) / (share - first)))} left"
         steps = [f"trial {trial.number}: {step_text(trial, goal)}" for trial in running if trial.curve][:RUNNING_SHOWN]
         self._due = now + REDRAW_SECONDS
         if self._animated:

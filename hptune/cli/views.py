@@ -65,11 +65,7 @@ def _remarks(results: Results) -> list[str]:
 def print_trial(results: Results, trial: Trial | Running) -> None:
     """Values in full, so that they can be copied."""
     if isinstance(trial, Trial):
-        goals = [name for name in results.goal.metrics if name in trial.metrics]
-        scores = ", ".join(f"{name} = {spell(trial.metrics[name])}" for name in goals)
-        if trial.count:
-            error = "unknown" if trial.stderr is None else brief(trial.stderr, 2)
-            scores += f" (mean of {trial.count}, standard error {error})"
+        scores = scores_text(trial, results.goal)
         state = "" if trial.ranks else ", ".join(filter(None, [trial.status, _UNRANKED.get(trial.unranked or "")]))
         out(f"Trial {trial.number}: {'; '.join(filter(None, [state, scores]))}")
     _print_values(trial.params)
@@ -87,6 +83,12 @@ def print_trial(results: Results, trial: Trial | Running) -> None:
         from hptune.objectives.rerun_line import rerun_line
 
         out(f"Command: {rerun_line(results, trial)}")
+
+
+def scores_text(trial: Trial, goal: Goal) -> str:
+    text = ", ".join(f"{name} = {spell(trial.metrics[name])}" for name in goal.metrics if name in trial.metrics)
+    error = "unknown" if trial.stderr is None else brief(trial.stderr, 2)
+    return f"{text} (mean of {trial.count}, standard error {error})" if trial.count else text
 
 
 def step_text(trial: Running, goal: Goal) -> str:
@@ -116,12 +118,17 @@ def print_state(results: Results) -> None:
         out(f"{len(numbers):,} failed, such as trial {numbers[0]}: {cause}")
 
 
-def print_details(results: Results, number: int) -> None:
+def find_trial(results: Results, number: int) -> Trial | Running:
     known: list[Trial | Running] = [*results.trials, *results.running]
     trial = next((each for each in known if each.number == number), None)
     if trial is None:
         held = f"0 to {results.trials[-1].number}" if results.trials else "none yet"
         raise InputError(f"{results.files.name} has no trial {number}. Its finished trials: {held}")
+    return trial
+
+
+def print_details(results: Results, number: int) -> None:
+    trial = find_trial(results, number)
     outputs = [results.files.trials / str(number) / OUTPUT]
     if isinstance(trial, Running):
         state = "running" if results.files.is_locked() else "interrupted"

@@ -46,6 +46,9 @@ class _Fingerprinter(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, CodeType):
             return tuple, ((value.co_code, value.co_consts, value.co_names),)
+        name = value.__name__ if isinstance(value, FunctionType | type) else ""
+        if name and vars(sys.modules["__main__"]).get(name) is value:
+            self._found.setdefault(("__main__", name), value)
         if isinstance(value, FunctionType) and _is_own(value.__globals__.get("__name__")):
             self._note_globals(value)
             cells = [cell.cell_contents for cell in value.__closure__ or ()]
@@ -81,6 +84,11 @@ def capture(callables: Callables) -> tuple[dict[Address, Any], dict[Address, str
     while pending := [address for address in found if address not in prints]:
         prints |= {address: _fingerprint(found[address], found) for address in pending}
     return found, prints
+
+
+def labelled(prints: dict[Address, str]) -> dict[str, str]:
+    """By the names that the user knows."""
+    return {f"{module}.{name}".removeprefix("__main__").lstrip("."): mark for (module, name), mark in prints.items()}
 
 
 def pack(found: dict[Address, Any], prints: dict[Address, str]) -> bytes:

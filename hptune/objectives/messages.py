@@ -6,7 +6,8 @@ from typing import Any
 from msgspec import Struct, field
 
 from hptune.objectives.stopping import StoppingRule
-from hptune.results.trial import Goal, Metrics, Progress, Status
+from hptune.results.form import Form
+from hptune.results.trial import Goal, Metrics, Status
 from hptune.values import Params
 
 
@@ -30,6 +31,7 @@ class Job(Struct):
     metrics: dict[str, Any] = {}  # the `metrics` key
     optional: list[str] = []  # the values that need not reach the objective
     callables: bytes = b""  # `objective` and `setup`, where a Python caller gave the things themselves
+    one_folder: bool = False  # `trials` is itself the folder of the one trial that runs
 
     @property
     def metric(self) -> str:
@@ -37,7 +39,10 @@ class Job(Struct):
         return next((name for name in self.goal.metrics if name != "seconds"), "seconds")
 
     def folder(self, number: int) -> Path:
-        return Path(self.trials, str(number))
+        return Path(self.folder_name(number))
+
+    def folder_name(self, number: int) -> str:
+        return self.trials if self.one_folder else f"{self.trials}/{number}"
 
 
 class Task(Struct, gc=False):
@@ -45,7 +50,7 @@ class Task(Struct, gc=False):
     params: Params
     seed: int
     rule: StoppingRule | None = None
-    progress: Progress | None = None  # of an attempt that was interrupted or failed
+    form: Form | None = None
 
 
 class Usage(Struct, omit_defaults=True):
@@ -67,6 +72,7 @@ class Outcome(Struct, tag=True, omit_defaults=True, gc=False):
     scores: dict[str, Metrics] | None = None
     curve: list[float] | None = None  # None after a crash: then the steps that were sent are all there is
     origin: str | None = None
+    form: Form | None = None
     error: str | None = None
     traceback: str | None = None
     usage: Usage | None = None

@@ -6,9 +6,11 @@ import time
 from collections.abc import Callable
 from typing import NoReturn
 
-from hptune.objectives.checkpoints import Checkpoint
+from hptune.objectives.checkpoints import StepFile
 from hptune.objectives.messages import Job, Outcome, Step, Task
-from hptune.results.trial import Metrics, Progress
+from hptune.objectives.progress import Progress
+from hptune.results.form import Form
+from hptune.results.trial import Metrics
 from hptune.values import is_number
 
 
@@ -23,12 +25,20 @@ class StopTrial(BaseException):
 class Reporter:
     def __init__(self, job: Job, task: Task, send: Callable[[Step], None]) -> None:
         self.job, self.task, self._send = job, task, send
-        self.progress = Progress()
+        self.rule, self._live = task.rule, True
+        self.form: Form | None = None
         self.notes: list[str] = []  # what the user should hear, if this is a run's first trial
         self.stopped = False
         self.error: TrialError | None = None  # of a step, which has ended the trial
         self._metric, self._began = job.metric, time.perf_counter()
-        self._checkpoint = Checkpoint(job.folder(task.number), task.progress) if task.progress else None
+        self.step_file = StepFile(job.folder_name(task.number), job.goal.metrics[0])
+        self._earlier: list[Step] = []  # of an attempt that this one has gone on from
+        self._clear()
+
+    def _clear(self) -> None:
+        self.progress = Progress()
+        for step in self._earlier:
+            self.progress.add(step.metrics, self.job.goal)
         self._result: Metrics = {}
         self._others: Metrics = {}  # the latest values that came outside steps
         self._leading: set[str] = set()  # their names that came before the first step, and so go with the next
@@ -42,7 +52,7 @@ class Reporter:
     @property
     def has_steps(self) -> bool:
         """In this attempt, or in an earlier one that it may be going on from."""
-        return bool(self.progress.curve or self._checkpoint)
+        return bool(self.progress.curve or self.step_file.may_go_on)
 
     def report(self, metrics: Metrics, origin: str | None = None) -> None:
         """One step, if it has the metric. Raises StopTrial where the trial is to end. `origin` is where it was read."""
@@ -56,20 +66,33 @@ class Reporter:
         value = metrics.setdefault(name, self.seconds) if name == "seconds" else metrics.get(name)
         if type(value) is not float or not math.isfinite(value):
             self._check_step(metrics, name)
-        if self._checkpoint:
-            self._take_over(self._checkpoint.steps_before(metrics[name]))
-        progress = self.progress
-        self._send(Step(len(progress.curve), metrics, time.perf_counter() - self._began))
+        if not (progress := self.progress).curve:
+            self._take_over(metrics[name])
+        if self._live:
+            self.step_file.append(step := Step(len(progress.curve), metrics, time.perf_counter() - self._began))
+            self._send(step)
         progress.add(metrics, goal)
         if origin:
             self._origins |= dict.fromkeys(["last", "mean", "best"][: 2 + (progress.best is metrics)], origin)
-        if self.task.rule and self.task.rule.stops(progress.curve, goal):
+        if self.rule and self.rule.stops(progress.curve, goal):
             self.stopped = True
             raise StopTrial
 
-    def _take_over(self, earlier: Progress) -> None:
-        self.progress, self._checkpoint = earlier, None
-        self._began -= earlier.seconds
+    def _take_over(self, value: float | None) -> None:
+        """The steps of earlier attempts, if this one goes on from them."""
+        self._earlier = steps = self.step_file.steps_before(value) if self.step_file.may_go_on else []
+        for step in steps:
+            self.progress.add(step.metrics, self.job.goal)
+            self._send(step)
+        self._began -= steps[-1].seconds if steps else 0
+
+    def start_over(self, seconds: float | None = None) -> None:
+        """The command has ended, and is read once more. With `seconds`, it ran in an earlier run and took so long."""
+        self.rule, self._live = None, False
+        if seconds is not None:
+            self.step_file.close()
+            self._began = time.perf_counter() - seconds
+        self._clear()
 
     def result(self, metrics: Metrics, origin: str | None = None) -> None:
         """What the objective ended with, which is no step."""
@@ -102,8 +125,8 @@ class Reporter:
         """Raises TrialError if the results are not what the experiment needs."""
         if self.error:
             raise self.error
-        if self._checkpoint:  # it may have gone on from its very last step
-            self._take_over(self._checkpoint.steps_before(None))
+        if not self.progress.curve:  # it may have gone on from its very last step
+            self._take_over(None)
         goal, curve = self.job.goal, self.progress.curve
         outcome = Outcome(self.task.number, "stopped" if self.stopped else "ok", self.seconds)
         if curve:
@@ -116,6 +139,7 @@ class Reporter:
             outcome.metrics.setdefault("seconds", outcome.seconds)
         for name in self.job.needs[: 1 if self.stopped else None]:
             _require(outcome.metrics, name, finite=name in goal.metrics)
+        outcome.form = self.form
         outcome.origin = self._origins.get(goal.score) or self._origins.get("result")
         return outcome
 

@@ -45,11 +45,12 @@ class Runner:
         self._make_folders = True  # unless trials are so quick that an unused folder would cost more than they do
 
     def run(self, task: Task) -> Outcome:
-        folder = os.environ[FOLDER_VARIABLE] = f"{self.job.trials}/{task.number}"
-        if self._make_folders:
-            with suppress(OSError):  # the log's own writes will say what is wrong
-                os.makedirs(folder, exist_ok=True)
+        folder = os.environ[FOLDER_VARIABLE] = self.job.folder_name(task.number)
+        for path in (self.job.trials, folder) if self._make_folders else ():
+            with suppress(OSError):  # it is there, or the log's own writes will say what is wrong
+                os.mkdir(path)
         outcome = self._outcome(reporter := Reporter(self.job, task, self._send))
+        reporter.step_file.close()
         outcome.usage, outcome.notes = self.objective.usage(), reporter.notes
         used = self._make_folders and not _remove_if_empty(folder)
         self._make_folders = used or outcome.seconds > QUICK_SECONDS or bool(outcome.error)

@@ -51,6 +51,13 @@ class Files:
         self.make_scratch()
         if self.mode & 0o044 != 0o044:
             self.trials.mkdir(self._folder_mode, exist_ok=True)
+            for folder in (self.scratch, self.trials):
+                with suppress(OSError):  # it is somebody else's
+                    folder.chmod(folder.stat().st_mode & (self._folder_mode | 0o7000))
+
+    def forget_steps(self, number: int) -> None:
+        with suppress(OSError):
+            os.unlink(steps_file(f"{self.trials}/{number}"))
 
     def new_folder(self, kind: str) -> Path:
         """The first of results.backup-1, results.backup-2 and so on that does not exist."""
@@ -79,6 +86,12 @@ class Files:
             for path in present:
                 path.rename(folder / path.name)
         return folder
+
+
+def steps_file(folder: str) -> str:
+    """Beside a trial's folder, until the log has the trial's result."""
+    parent, _, name = folder.rpartition("/")
+    return f"{parent}/.{name}.steps"
 
 
 def create(path: Path, mode: int) -> BinaryIO:

@@ -9,11 +9,20 @@ from msgspec import Struct, field
 
 from hptune.errors import InputError
 from hptune.results.files import Files
+from hptune.results.form import Form
 from hptune.results.trial import Goal, Running, Steps, Trial, trial_seed
-from hptune.values import identity, is_number
+from hptune.values import Params, identity, is_number
 
 FORMAT = 1
 MARK = b'{"format": %d, "experiment": ' % FORMAT  # how a snapshot begins
+
+
+class Earlier(Struct):
+    """Trials of an earlier search, best first."""
+
+    source: str
+    params: list[Params]
+    losses: list[float]
 
 
 class State(Struct):
@@ -24,6 +33,8 @@ class State(Struct):
     captured: dict[str, str] = {}  # likewise, what a callable from a Python caller brought along
     literals: dict[str, list[str]] = {}  # by name, the values that JSON cannot hold, as Python writes them
     seed: int | None = None  # the experiment's seed when the log began, from which every `trial.seed` follows
+    form: Form | None = None  # of a command's metrics, once a trial has succeeded
+    earlier: list[Earlier] = []  # what the search learns from
     elapsed: float = 0.0
     since: int = 0  # the first trial under the present space and strategy
     journal: str | None = None  # names the journal that continues this snapshot
@@ -65,6 +76,7 @@ class Event(Struct, omit_defaults=True):
     steps: Steps | None = None
     finished: Trial | None = None
     sources: dict[str, str] | None = None
+    form: Form | None = None
     elapsed: float | None = None
 
 
@@ -101,6 +113,8 @@ class Log:
             self.running.pop(event.finished.number, None)
         if event.sources:
             self.state.sources |= event.sources
+        if event.form:
+            self.state.form = event.form
         if event.elapsed:
             self.state.elapsed = event.elapsed
 

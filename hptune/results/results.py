@@ -63,7 +63,9 @@ class Results:
     def leader_history(self) -> list[tuple[Trial, Trial]]:
         """Each trial after which the leader or its figures changed, with that leader. For one metric."""
         standings, history = Standings(self.goal, self.settings.repeats), list[tuple[Trial, Trial]]()
-        for trial in self.trials:
+        for trial in sorted(
+            self.trials, key=lambda trial: 0 if trial.started is None else trial.started + trial.seconds
+        ):
             standings.add(trial)
             history += [(trial, leader) for leader in standings.leaders[:1] if not history or leader != history[-1][1]]
         return history

@@ -14,6 +14,7 @@ from hptune.values import Params, identity, is_number
 # Under `repeats: auto`, a point ranks by its mean plus so many standard errors. Among the many points that have not
 # been confirmed by held-out trials, some were lucky, so these must be plainly better.
 CONFIRMED_MARGIN, UNCONFIRMED_MARGIN = 1.0, 3.0
+OPTIMISM = 2.0  # standard errors by which a point may be better than its mean
 
 _number = attrgetter("number")
 
@@ -152,6 +153,17 @@ class Standings:
             front = {entry.number for entry in self._leaders()}
             entries.sort(key=lambda entry: entry.number not in front)
         return list(map(_as_trial, entries))
+
+    def in_contention(self, count: int) -> set[int]:
+        """The trials of the best `count` entries and of the front, and of points that repeats may yet lift there."""
+        entries = self._sorted(self._entries())
+        kept = [*entries[:count], *self._leaders(), *(entry for entry in entries if not self._is_complete(entry))]
+        if self._auto and (points := [entry for entry in entries if isinstance(entry, Point)]):
+            margin = OPTIMISM * self.noise if self._repeated else math.inf
+            bar = max(point.bound(margin) for point in points[:count])
+            kept += [point for point in points if point.bound(-margin) < bar]
+        groups = ([entry] if isinstance(entry, Trial) else entry.deciding + entry.held_out for entry in kept)
+        return {trial.number for group in groups for trial in group}
 
     def points_without_gain(self, since: int) -> int:
         """The complete points, from trial `since` on, that came after the last one to improve on the best."""

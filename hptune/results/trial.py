@@ -46,44 +46,6 @@ class Goal(Struct, frozen=True):
         return ", ".join(f"{words[sign]} {name}" for name, sign in zip(self.metrics, self.signs, strict=True))
 
 
-class Progress(Struct, omit_defaults=True, gc=False):
-    """The steps of a trial so far: all that is needed to score it, also after an interruption."""
-
-    curve: list[float] = []  # the first metric at each step
-    last: Metrics = {}
-    best: Metrics = {}
-    totals: dict[str, tuple[float, int]] = {}  # each number's sum and count, over the steps before the last
-    seconds: float = 0.0  # up to the last step
-
-    def add(self, step: Metrics, goal: Goal) -> None:
-        name, sign = goal.metrics[0], goal.signs[0]
-        if len(self.last) > 1:
-            _add_numbers(self.totals, self.last)
-        if not self.curve or sign * step[name] < sign * self.best[name]:
-            self.best = step
-        self.curve.append(step[name])
-        self.last = step
-
-    def rewind(self, steps: int) -> None:
-        """The steps after these are about to be taken again."""
-        del self.curve[steps:]
-        if not steps:
-            self.last, self.totals, self.seconds = {}, {}, 0.0
-
-    def scores(self, goal: Goal) -> dict[str, Metrics]:
-        """The metrics that count under each `score`."""
-        _add_numbers(totals := dict(self.totals), self.last)
-        means = {name: total / count if count > 1 else total for name, (total, count) in totals.items()}
-        return {"last": self.last, "best": self.best, "mean": self.last | means | {goal.metrics[0]: mean(self.curve)}}
-
-
-def _add_numbers(totals: dict[str, tuple[float, int]], step: Metrics) -> None:
-    for name, value in step.items():
-        if type(value) is float or type(value) is int:
-            total, count = totals.get(name, (0, 0))
-            totals[name] = total + value, count + 1
-
-
 class Steps(Struct, gc=False):
     """Consecutive steps of a running trial."""
 
@@ -103,19 +65,11 @@ class Running(Struct, omit_defaults=True, gc=False):
     worker: int | None = None
     started: float | None = None
     seed: int | None = None
-    progress: Progress | None = None
-
-    @property
-    def curve(self) -> list[float]:
-        return self.progress.curve if self.progress else []
+    curve: list[float] = []  # the first metric at each step so far
 
     def advance(self, steps: Steps, goal: Goal) -> None:
-        progress = self.progress = self.progress or Progress()
-        if steps.first <= len(progress.curve):  # or else a cluster has lost the steps in between
-            progress.rewind(steps.first)
-            progress.seconds = steps.seconds
-            for step in steps.metrics:
-                progress.add(step, goal)
+        if steps.first <= len(self.curve):  # or else a cluster has lost the steps in between
+            self.curve[steps.first :] = [step[goal.metrics[0]] for step in steps.metrics]
 
 
 class Trial(Struct, omit_defaults=True, gc=False):

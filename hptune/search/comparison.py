@@ -26,6 +26,7 @@ class Comparison:
     def __init__(self, variants: dict[str, Experiment], seeds: int, trials: int, log: Log) -> None:
         self.trials, self.leaders = trials, list[Trial]()
         self.losses = {label: np.full((seeds, trials), math.inf) for label in variants}  # the best so far
+        self._earlier = log.state.earlier
         self._known: dict[bytes, Trial] = {}
         self._asked = {_key(trial) for trial in log.unfinished()}
         self._searches = deque(
@@ -39,7 +40,7 @@ class Comparison:
         self._total = len(self._searches)
 
     def _search(self, experiment: Experiment, losses: Array) -> Iterator[Running]:
-        schedule = Schedule(experiment)
+        schedule = Schedule(experiment, earlier=self._earlier)
         for number in count():
             if number == self.trials or not (trial := schedule.propose(number)):
                 return

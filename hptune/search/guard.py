@@ -12,6 +12,7 @@ from hptune.search.judging import judge_anew
 from hptune.values import identity, spell
 
 CHOICES = """\
+  --retune   move them to a backup, and start a new search that learns from them
   --resume   keep them, and accept the change from now on
   --restart  move them to a backup and start afresh
   --output   write a separate log"""
@@ -76,5 +77,5 @@ def carry_over(log: Log, experiment: Experiment, stored: dict[str, Any]) -> None
         for trial in log.trials.values():
             judge_anew(trial, experiment, log.goal)
     for running in log.running.values() if changed("minimize", "maximize") else ():
-        running.progress = None
+        running.curve = []
     log.set_experiment(stored)

@@ -1,10 +1,35 @@
-"""The fields of a trial that follow from its facts and the experiment. The log holds them only as output."""
+"""A finished trial's facts, and the fields that follow from them. The log holds those only as output."""
 
 from typing import Literal
 
 from hptune.experiment.model import Experiment
-from hptune.results.trial import Goal, Trial, mean
+from hptune.objectives.messages import Outcome
+from hptune.results.trial import Goal, Running, Trial, mean
 from hptune.values import is_number
+
+
+def trial_of(begun: Running, outcome: Outcome, attempts: int = 1) -> Trial:
+    curve = outcome.curve or (outcome.error and begun.curve) or None
+    return Trial(
+        begun.number,
+        outcome.status,
+        begun.params,
+        None,
+        outcome.metrics,
+        outcome.seconds,
+        outcome.error,
+        outcome.traceback,
+        steps=len(curve) if curve else None,
+        curve=curve,
+        scores=outcome.scores,
+        origin=outcome.origin,
+        repeat=begun.repeat,
+        held_out=begun.held_out,
+        seed=begun.seed,
+        attempts=attempts,
+        worker=begun.worker,
+        started=begun.started,
+    )
 
 
 def judge(trial: Trial, experiment: Experiment, in_space: bool = True) -> Trial:

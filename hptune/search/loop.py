@@ -13,12 +13,15 @@ from hptune.errors import HptuneError, InputError
 from hptune.execution.executor import Executor, News
 from hptune.experiment.model import Experiment
 from hptune.objectives.messages import Outcome, Task
+from hptune.results.form import Form
 from hptune.results.log import Event
 from hptune.results.recorder import Recorder
-from hptune.results.trial import Running, Steps, Trial
+from hptune.results.trial import Running, Steps
+from hptune.search.forecast import dearness
 from hptune.search.guard import refusal
 from hptune.search.inputs import Inputs
-from hptune.search.judging import judge
+from hptune.search.judging import judge, trial_of
+from hptune.search.keeping import Keeping
 from hptune.search.schedule import Plan
 from hptune.search.signals import Signals
 from hptune.search.watcher import Status, Watcher
@@ -50,6 +53,8 @@ class Loop:
         self._assigned: dict[int, Assignment] = {}
         self._idle: list[int] = []  # a heap of the worker indices that have been used and are free
         self._problem: HptuneError | None = None  # ends the run once the running trials have finished
+        self._refused: list[Assignment] = []  # whose output could not be read
+        self._keeping = Keeping(self.log, self.experiment.keep) if self.experiment.keep else None
         self._failures = 0
         self._opening_failures: int | None = 0  # among the new trials, until one succeeds
         self._again, self._reruns = deque(self.log.unfinished()), set(self.log.running)
@@ -72,6 +77,8 @@ class Loop:
         except (KeyboardInterrupt, HptuneError):
             self._collect_finished()
             raise
+        if self._keeping:
+            self._keeping.prune()
         if self._problem:
             raise self._problem
         if edits := self.inputs.edits(at_end=True):
@@ -114,7 +121,12 @@ class Loop:
 
     def _status(self) -> Status:
         running, share = [each.trial for each in self._assigned.values()], self.plan.share(self.recorder.elapsed())
-        return Status(self.log.goal, len(self.log.trials), self._failures, self.plan.leaders, running, share)
+        return Status(
+            self.log.goal, len(self.log.trials), self._failures, self.plan.leaders, running, share, self._dearness
+        )
+
+    def _dearness(self) -> float:
+        return dearness(self.experiment, self.log)
 
     def _next(self) -> Running | None:
         if self.gave_up or self._problem:
@@ -150,13 +162,9 @@ class Loop:
         trial.worker = worker = heapq.heappop(self._idle) if self._idle else len(self._assigned)
         trial.started, trial.seed = self.recorder.elapsed(), (seed := self.log.seed_of(trial))
         self.recorder.record(Event(started=trial))
-        task = Task(trial.number, trial.params, seed, self.plan.stopping_rule())
-        self._assigned[trial.number] = assignment = Assignment(trial, task, worker)
-        self._submit(assignment)
-
-    def _submit(self, assignment: Assignment) -> None:
-        assignment.task.progress = assignment.trial.progress
-        self.executor.submit(assignment.task, assignment.worker)
+        task = Task(trial.number, trial.params, seed, self.plan.stopping_rule(), self.log.state.form)
+        self._assigned[trial.number] = Assignment(trial, task, worker)
+        self.executor.submit(task, worker)
 
     def _hear(self, news: News) -> None:
         if isinstance(news, Steps):
@@ -168,14 +176,29 @@ class Loop:
             self.recorder.record(Event(sources=sources))
         if news.error:
             self._hear_failure(assignment, news)
+        elif news.form and (form := self.log.state.form) and (clash := form.clash(news.form)):
+            self._leave_unfinished(assignment, InputError(clash, "command"))
         else:
+            if news.form and not self.log.state.form:
+                self._learn(news.form)
             self._finish(assignment, news)
+
+    def _learn(self, form: Form) -> None:
+        """The command can be read after all, so a trial that lacked the metric has only itself to blame."""
+        self.recorder.record(Event(form=form))
+        for assignment in self._refused:
+            self._problem = None
+            self._again.append(assignment.trial)
+            heapq.heappush(self._idle, assignment.worker)
 
     def _hear_failure(self, assignment: Assignment, outcome: Outcome) -> None:
         """Only a failure that is the trial's own is recorded."""
         if self.signals.heard:  # a batch system signals the trial's processes too
             return
-        if outcome.refusal:
+        if outcome.refusal:  # its steps may be of the wrong lines
+            self.recorder.record(Event(steps=Steps(outcome.number, 0, [], 0)))
+            self.log.files.forget_steps(outcome.number)
+            self._refused.append(assignment)
             return self._leave_unfinished(assignment, InputError(*outcome.refusal))
         if outcome.write_error or self._is_out_of_space(outcome):
             return self._leave_unfinished(assignment, self.log.files.write_error(outcome.write_error or NO_SPACE))
@@ -187,7 +210,8 @@ class Loop:
             assignment.attempts += 1
         else:
             return self._finish(assignment, outcome)
-        self._submit(assignment)
+        assignment.task.form = self.log.state.form
+        self.executor.submit(assignment.task, assignment.worker)
 
     def _is_out_of_space(self, outcome: Outcome) -> bool:
         return NO_SPACE in (outcome.error or "") and shutil.disk_usage(self.log.files.log.parent).free < 1 << 20
@@ -197,12 +221,16 @@ class Loop:
         del self._assigned[assignment.trial.number]
 
     def _finish(self, assignment: Assignment, outcome: Outcome) -> None:
-        trial = judge(_record(assignment, outcome), self.experiment)
+        trial = judge(trial_of(assignment.trial, outcome, assignment.attempts), self.experiment)
         self.recorder.record(Event(finished=trial))
+        if trial.curve and not trial.failed:  # a failed one may be retried
+            self.log.files.forget_steps(trial.number)
         del self._assigned[trial.number]
         heapq.heappush(self._idle, assignment.worker)
         if outcome.write_error:
             self._problem = self._problem or self.log.files.write_error(outcome.write_error)
+        if self._keeping:
+            self._keeping.add(trial)
         if not self._lag:
             self.plan.observe(trial)
         if trial.failed:
@@ -214,28 +242,3 @@ class Loop:
             self._opening_failures = None
             for note in outcome.notes:
                 self.watcher.note(note)
-
-
-def _record(assignment: Assignment, outcome: Outcome) -> Trial:
-    begun = assignment.trial
-    curve = outcome.curve or (outcome.error and begun.curve) or None
-    return Trial(
-        begun.number,
-        outcome.status,
-        begun.params,
-        None,
-        outcome.metrics,
-        outcome.seconds,
-        outcome.error,
-        outcome.traceback,
-        steps=len(curve) if curve else None,
-        curve=curve,
-        scores=outcome.scores,
-        origin=outcome.origin,
-        repeat=begun.repeat,
-        held_out=begun.held_out,
-        seed=begun.seed,
-        attempts=assignment.attempts,
-        worker=begun.worker,
-        started=begun.started,
-    )

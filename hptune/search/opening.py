@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from hptune.errors import InputError
 from hptune.experiment.model import Experiment
 from hptune.results.export import table_path
 from hptune.results.files import Files, starts_with
 from hptune.results.log import MARK, Log, State, read_log
-from hptune.results.trial import Progress, Running, Trial
+from hptune.results.trial import Running, Trial
 from hptune.search import guard
+from hptune.search.earlier import RETUNED, learn
 from hptune.search.inputs import Inputs
 from hptune.search.watcher import Watcher
 from hptune.values import count
@@ -22,6 +24,17 @@ class Options:
     resume: bool = False
     retry_failed: bool = False
     debug: bool = False
+    retune: bool = False
+
+    def check(self, experiment: Experiment) -> None:
+        afresh = "--retune" if self.retune else "--restart" * self.restart
+        if afresh and (self.resume or self.retry_failed or (self.retune and self.restart)):
+            other = "--resume" if self.resume else "--retry-failed" if self.retry_failed else "--restart"
+            raise InputError(f"{afresh} starts a new log, so it cannot go with {other}. Choose one")
+        if self.retune and experiment.strategy.name != "bayes":
+            raise InputError(
+                "--retune needs bayes, the one strategy that learns from earlier runs. Add --strategy bayes"
+            )
 
 
 class Opening:
@@ -30,16 +43,25 @@ class Opening:
     def __init__(self, experiment: Experiment, files: Files, options: Options, captured: dict[str, str]) -> None:
         self.experiment, self.files, self.options = experiment, files, options
         stored = experiment.model_dump(mode="json")
-        earlier = self._earlier_log(stored, captured)
+        earlier = None if options.retune else self._earlier_log(stored, captured)
         self.resumed = earlier is not None
         self.log = log = earlier or Log(files, stored, State())
         guard.carry_over(log, experiment, stored)
         log.state.file = guard.experiment_file(experiment, files) or log.state.file
         log.state.captured |= captured
+        if options.resume:  # the command may now print in another way
+            log.state.form = None
         log.state.literals |= _literals(experiment, log.state.literals)
+        learn(log, experiment, self._replaced())
         self.inputs = Inputs(log, experiment)
         self.inputs.begin()
         self._dropped = self._choose_reruns()
+
+    def _replaced(self) -> Log | None:
+        """The log that a new one learns from: under --retune, or one that had been retuned and had no success."""
+        if self.resumed or self.options.restart:
+            return None
+        return read_log(self.files) if self.options.retune or self.files.log.exists() else None
 
     def _earlier_log(self, stored: dict[str, Any], captured: dict[str, str]) -> Log | None:
         experiment, options = self.experiment, self.options
@@ -69,11 +91,7 @@ class Opening:
             del log.running[number]
         for trial in log.finished() if self.options.retry_failed else ():
             if trial.failed and fits(trial):
-                progress = Progress()
-                for value in () if trial.curve_of else trial.curve or ():
-                    progress.add({log.goal.metrics[0]: value}, log.goal)
-                log.running[trial.number] = again = Running(trial.number, trial.params, trial.repeat, trial.held_out)
-                again.progress = progress if progress.curve else None
+                log.running[trial.number] = Running(trial.number, trial.params, trial.repeat, trial.held_out)
                 del log.trials[trial.number]
         return [self.files.trials / str(number) for number in dropped]
 
@@ -84,6 +102,9 @@ class Opening:
         # The log goes first: after a kill in between, the next run finds none and moves the rest.
         elif backup := files.back_up([files.log, files.journal, files.trials, table_path(files)]):
             watcher.note(f"Starting afresh. The earlier results are in {os.path.relpath(backup)}")
+        if searches := self.log.state.earlier:
+            sources = ["the run before" if search.source == RETUNED else search.source for search in searches]
+            watcher.note(f"Learning from {', '.join(dict.fromkeys(sources))}.")
         if backup := files.back_up(self._dropped):
             watcher.note(f"Interrupted trials outside the space were dropped. Their folders are in {backup}")
 

@@ -3,14 +3,13 @@
 from collections import Counter
 from collections.abc import Callable
 
-from hptune.results.standings import Point, Standings
+from hptune.results.standings import OPTIMISM, Point, Standings
 from hptune.results.trial import Running, Trial
 from hptune.values import Params, identity
 
 # Under `repeats: auto`:
 OPENING = 10  # trials before the first repeat
 TURNS = (False, True, False, True, False)  # by trial number: whether a repeat may take this turn
-OPTIMISM = 2.0  # standard errors by which a point may be better than its mean
 MAX_REPEATS = 30
 
 

@@ -1,6 +1,6 @@
 """Which trial runs next, given the trials so far. No files, processes or clocks: a resume is a replay."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Protocol
@@ -10,6 +10,7 @@ import numpy as np
 from hptune.experiment.model import Experiment
 from hptune.objectives.importing import import_callable
 from hptune.objectives.stopping import Stopper, StoppingRule
+from hptune.results.log import Earlier
 from hptune.results.standings import Standings
 from hptune.results.trial import Running, Trial, mean
 from hptune.search.budget import Spending
@@ -21,13 +22,18 @@ from hptune.strategies.proposer import Proposer
 from hptune.values import count
 
 
-def make_strategy(experiment: Experiment) -> Strategy:
+def make_strategy(experiment: Experiment, earlier: Sequence[Earlier] = ()) -> Strategy:
     options = experiment.strategy.model_dump()
     name, space = options.pop("name"), experiment.search_space
     if "." in name or ":" in name:
         return Own(space, experiment.seed, import_callable(name, experiment.folders, "strategy"), options)
     options.pop("points", None)  # the space has applied it
-    return built_in(name)(space, experiment.seed, **options)
+    strategy = built_in(name)(space, experiment.seed, **options)
+    if earlier and name == "bayes":
+        from hptune.strategies.warm import Warm
+
+        return Warm(strategy, [(search.params, search.losses) for search in earlier])
+    return strategy
 
 
 def most_trials(experiment: Experiment) -> int | None:
@@ -53,14 +59,14 @@ class Plan(Protocol):
 
 
 class Schedule:
-    def __init__(self, experiment: Experiment, since: int = 0) -> None:
+    def __init__(self, experiment: Experiment, since: int = 0, earlier: Sequence[Earlier] = ()) -> None:
         """`since` is the first trial under the present space and strategy."""
         self._experiment, self._space, self._since = experiment, experiment.search_space, since
         goal, repeats, stopping = experiment.goal, experiment.repeats, experiment.early_stopping
         self.standings = Standings(goal, repeats)
         self.spending = Spending(experiment, self.standings, since)
         self._history = History(self._space, len(goal.metrics), len(experiment.requirements))
-        self._proposer = Proposer(make_strategy(experiment), self._history, experiment.start)
+        self._proposer = Proposer(make_strategy(experiment, earlier), self._history, experiment.start)
         self._learns = self._proposer.strategy.adaptive or self.spending.weighs_cost
         self._rows: dict[int, int] = {}  # the history's row for each running trial that informs one
         self._exhausted = False

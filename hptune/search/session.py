@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -60,7 +60,7 @@ def make_job(experiment: Experiment, files: Files) -> Job:
 
 
 def plan_search(experiment: Experiment, log: Log) -> Plan:
-    schedule = Schedule(experiment, log.state.since)
+    schedule = Schedule(experiment, log.state.since, log.state.earlier)
     schedule.replay(log.begun())
     return schedule
 
@@ -73,8 +73,7 @@ def run_experiment(
 ) -> Ending:
     """Raises only while nothing has been written. Later problems come back in the Ending, beside the results."""
     refuse_run_on_import()
-    if options.restart and (options.resume or options.retry_failed):
-        raise InputError("--restart starts afresh, so it cannot go with --resume or --retry-failed. Choose one")
+    options.check(experiment)
     # The log holds what the experiment file holds, secrets in `args` too.
     files = Files(experiment.output, experiment.file.stat().st_mode & 0o666 | 0o600 if experiment.file else 0o666)
     watcher, lock = watcher or Watcher(), Lock(files.scratch, files.name)
@@ -110,11 +109,11 @@ def _capture(experiment: Experiment, job: Job, debug: bool) -> dict[str, str]:
     """Put a caller's own callables in the job, and return the fingerprints of what they bring along."""
     if not experiment.callables:
         return {}
-    from hptune.objectives.callables import capture, pack
+    from hptune.objectives.callables import capture, labelled, pack
 
     found, prints = capture(experiment.callables)
     job.callables = b"" if debug else pack(found, prints)
-    return {f"{module}.{name}".removeprefix("__main__").lstrip("."): mark for (module, name), mark in prints.items()}
+    return labelled(prints)
 
 
 def _search(loop: Loop) -> Ending:
@@ -132,6 +131,8 @@ def _search(loop: Loop) -> Ending:
     except RunError as error:
         problem = problem or error
         loop.recorder.close()
+    with suppress(OSError):
+        log.files.trials.rmdir()  # if no trial has used it
     ending = Ending(Results(log), reason, problem)
     try:
         with log.files.writing():

@@ -13,6 +13,7 @@ class Status(NamedTuple):
     leaders: list[Trial]
     running: list[Running]
     share: float | None  # of the work that is done, if it has a known end
+    dearness: Callable[[], float] = lambda: 1.0  # how many times longer the coming trials should take than past ones
 
 
 class Watcher:

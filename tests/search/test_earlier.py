@@ -1,0 +1,142 @@
+"""The second day: `learn_from`, `--retune`, `keep` and `rerun`."""
+
+import json
+import random
+import shutil
+import statistics
+
+import pytest
+
+import hptune
+from tests.support import UNIT
+
+BOWL = "def f(x, y=0.2, kind='b', z=0): return (x - 0.9) ** 2 + (y - 0.2) ** 2 + (kind != 'b')"
+KEYS = {"space": {"x": UNIT, "y": UNIT, "kind": list("abc")}, "strategy": "bayes"}
+TABLE = "x,y,kind,loss\n0.1,0.1,a,5\n0.9,0.2,b,1\n0.5,0.9,,\n0.3,0.7,gone,3\n"
+BEST = {"x": 0.9, "y": 0.2, "kind": "b"}
+
+
+def test_an_earlier_log_guides_by_its_own_direction_and_never_ranks(project):
+    project.experiment(BOWL.replace("return", "return 7 - 100 * (") + ")", maximize="score", budget=30, **KEYS)
+    project.run("--output", "monday.json")
+    space = {"x": UNIT | {"low": 0.5, "high": 2}, "kind": list("bcd"), "z": [1, 2]}
+    trials = project.tune(BOWL, space=space, strategy="bayes", learn_from="monday.json")
+    assert len(trials) == len(project.best("--top", 99)) == 3 and trials[0]["value"] < 0.01
+
+
+def test_learning_survives_a_resume_without_the_file(project):
+    project.write("old.csv", TABLE)
+    whole = project.tune(BOWL, learn_from="old.csv", budget=8, **KEYS)
+    project.run("--restart", "--budget", 1)
+    (project / "old.csv").unlink()
+    project.run()
+    assert [trial["params"] for trial in project.trials] == [trial["params"] for trial in whole]
+    assert whole[0]["params"] == BEST
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "\ufeff" + TABLE.replace("\n", "\r\n\r\n"),
+        TABLE.replace(",", ";"),
+        TABLE.replace(",", ", "),
+        TABLE.replace("x,y,kind,loss", "params_x,params_y,params_kind,value"),
+    ],
+)
+def test_tables_as_people_save_them(project, table):
+    project.write("old.csv", table)
+    project.experiment(BOWL, learn_from="old.csv", **KEYS)
+    assert "First points:\n  x=0.9, y=0.2, kind=b\n" in project.cli("check").stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "said"),
+    [
+        ("old.csv", "a,b,loss\n1,2,3", "shares no parameter"),
+        ("old.csv", "x,acc\n1,2", "has no column 'loss'"),
+        ("old.csv", "x;loss\n0,5;2", "line 2: x is 0,5, which is not a number"),
+        ("old.csv", "x,loss\n0,5,2", "line 2 has 3 cells"),
+        ("old.json", "{}", "not an hptune trial log"),
+        ("other.csv", "", "cannot read old.csv"),
+    ],
+)
+def test_a_file_that_cannot_teach_is_a_clear_error(project, name, text, said):
+    project.write(name, text)
+    project.experiment(BOWL, learn_from=name.replace("other", "old"), **KEYS)
+    assert said in project.run(status=2).stderr and not (project / "results.json").exists()
+
+
+def test_retune_is_offered_first_and_learns_from_the_backup(project):
+    before = project.tune(BOWL, start=BEST, **KEYS)
+    project.tune(BOWL + " + 1", status=2, **KEYS)
+    assert "Choose one:\n  --retune" in project.last.stderr
+    project.run("--retune", "--budget", 1)
+    assert json.loads((project / "results.backup-1/results.json").read_text())["trials"] == before
+    assert [(trial["params"], trial["value"]) for trial in project.trials] == [(BEST, 1)]
+    shutil.rmtree(project / "results.backup-1")
+    assert "Learning from the run before" in project.run().stderr
+    project.experiment(space={"other": UNIT}, strategy="bayes")
+    assert "shares no parameter" in project.run("--retune", status=2).stderr and len(project.trials) == 3
+
+
+SAVES = """
+    import os, random
+    def f(x, trial):
+        print("training")
+        (trial.dir / "model").mkdir()
+        (trial.dir / "model/weights").write_text(str(trial.seed))
+        (trial.dir / "link").symlink_to(os.path.abspath("data"))
+        return dict(loss=x + random.Random(f"{x}{trial.seed}").gauss(0, 0.05), size=-x)
+"""
+
+
+def saved(project):
+    return {int(path.parts[-2]) for path in project.folder.glob("results.trials/*/model")}
+
+
+def test_keep_deletes_only_what_beaten_trials_saved(project):
+    project.write("data/train.csv", "1")
+    project.tune(SAVES, keep=3, budget=12, workers=2)
+    assert saved(project) == {trial["number"] for trial in project.best("--top", 3)}
+    assert all(project.lines(f"results.trials/{n}/output.log") == ["training"] for n in range(12))
+    assert project.lines("data/train.csv") == ["1"]
+
+
+def test_keep_never_follows_a_trials_folder_that_is_a_link(project):
+    worst = max(project.tune(SAVES), key=lambda trial: trial["value"])["number"]
+    (project / f"results.trials/{worst}").rename(project / "elsewhere")
+    (project / f"results.trials/{worst}").symlink_to(project / "elsewhere")
+    project.tune(keep=1)
+    assert saved(project) == {worst, project.best()["number"]}
+
+
+@pytest.mark.parametrize("keys", [{"minimize": ["loss", "size"]}, {"repeats": 3}, {"repeats": "auto"}])
+def test_keep_spares_the_front_and_the_winners_repeats(project, keys):
+    trials = project.tune(SAVES, keep=1, budget=40, **keys)
+    leaders = [trial.params for trial in hptune.load(project / "results.json").leaders]
+    assert {trial["number"] for trial in trials if trial["params"] in leaders} <= saved(project) != set(range(40))
+
+
+def test_rerun_trains_again_and_touches_nothing(project):
+    project.tune(SAVES, seed=3)
+    log, best = (project / "results.json").read_bytes(), project.best()
+    assert f"Trial {best['number']} again: loss = {best['value']}\n" in project.cli("rerun", "--dir", "final").stdout
+    assert project.lines("final/model/weights") == [str(best["seed"])] and project.lines("final/output.log")
+    assert "overwrites nothing" in project.cli("rerun", "--dir", "final", status=2).stderr
+
+    again = json.loads(project.cli("rerun", 1, "--seeds", 4, "--json").stdout)
+    seeds = {int(project.lines(f"results.rerun-1/{n}/model/weights")[0]) for n in range(4)} - {best["seed"]}
+    x = project.trials[1]["params"]["x"]
+    losses = [x + random.Random(f"{x}{seed}").gauss(0, 0.05) for seed in seeds]
+    assert (again["value"], again["stderr"]) == pytest.approx((statistics.mean(losses), statistics.stdev(losses) / 2))
+    assert (project / "results.json").read_bytes() == log and saved(project) == {0, 1, 2}
+
+
+def test_rerun_runs_a_stopped_command_to_its_end_and_says_what_failed(anywhere):
+    anywhere.write("t.sh", "for n in 9 8 7 6 5 4 3 2; do echo loss=$1.$n; done")
+    keys = {"space": {"x": [0, 5]}, "start": {"x": 0}, "early_stopping": {"max_steps": 8}}
+    assert anywhere.tune(command="sh t.sh {x}", **keys)[1]["status"] == "stopped"
+    assert "again: loss = 5.2\n" in anywhere.cli("rerun", "results.json", 1).stdout
+    anywhere.write("t.sh", "exit 3")
+    message = anywhere.cli("rerun", status=1).stderr
+    assert "t.sh changed" in message and "status 3" in message
