@@ -12,15 +12,19 @@ from hptune.errors import InputError, missing_extra
 from hptune.experiment.loading import load_experiment
 from hptune.experiment.model import Experiment
 from hptune.experiment.reading import resolve
+from hptune.report.verdict import verdict
 from hptune.results.files import Files
 from hptune.results.log import Log
+from hptune.results.results import Results
+from hptune.results.trial import Goal
 from hptune.search.comparison import Comparison
 from hptune.search.opening import Options
 from hptune.search.schedule import most_trials
 from hptune.search.session import run_experiment
+from hptune.space.dimensions import Array
 from hptune.values import brief, count, duration
 
-MEDIAN, UNLUCKY = 0.5, 0.9
+QUANTILES = {"Median": 0.5, "10th percentile (9 runs in 10 did at least as well)": 0.9}  # of the losses
 
 
 def _strategy(label: str) -> Any:
@@ -65,13 +69,7 @@ def print_comparison(
     finally:
         watcher.close()
     ending.raise_problem()
-    _print_figures(plans[0], base, seeds)
-    try:
-        from hptune.report.page import write_comparison
-    except ModuleNotFoundError:
-        return err(f"No plot was drawn. {missing_extra('report')}")
-    curves = {label: [plans[0].quantile(label, share) for share in (MEDIAN, UNLUCKY)] for label in variants}
-    err(f"The plot is {shown(write_comparison(ending.results, curves, seeds))}")
+    _print_outcome(plans[0], ending.results, seeds)
 
 
 def _cost(variants: dict[str, Experiment], seeds: int, trials: int, log: Log) -> str:
@@ -84,14 +82,29 @@ def _cost(variants: dict[str, Experiment], seeds: int, trials: int, log: Log) ->
     return f"{line}. {len(times):,} are stored; the rest would take {duration(rest)} on one worker."
 
 
-def _print_figures(comparison: Comparison, experiment: Experiment, seeds: int) -> None:
-    goal = experiment.goal
-    budgets = sorted({math.ceil(comparison.trials * share) for share in (0.1, 0.25, 0.5, 1)})
-    for title, share in ("Median", MEDIAN), ("10th percentile (9 runs in 10 did at least as well)", UNLUCKY):
-        out(f"{title}, of the best {goal.metrics[0]} so far over {count(seeds, 'seed')}:\n")
-        rows = [["strategy", *(count(budget, "trial") for budget in budgets)]]
-        for label in comparison.losses:
-            losses = [float(comparison.quantile(label, share)[budget - 1]) for budget in budgets]
-            rows.append([label, *(brief(goal.loss(loss), 5) if loss < math.inf else "-" for loss in losses)])
+def _print_outcome(comparison: Comparison, results: Results, seeds: int) -> None:
+    curves = {
+        title: {label: comparison.quantile(label, share) for label in comparison.losses}
+        for title, share in QUANTILES.items()
+    }
+    tables = {title: _table(losses, comparison.trials, results.goal) for title, losses in curves.items()}
+    for title, rows in tables.items():
+        out(f"{title}, of the best {results.goal.metrics[0]} so far over {count(seeds, 'seed')}:\n")
         print_table(rows)
         out()
+    lines = verdict(comparison.losses)
+    out("\n- ".join(lines))
+    try:
+        from hptune.report.page import write_comparison
+    except ModuleNotFoundError:
+        return err(f"No page was written. {missing_extra('report')}")
+    err(f"The page is {shown(write_comparison(results, curves, tables=tables, verdict=lines, seeds=seeds))}")
+
+
+def _table(curves: dict[str, Array], trials: int, goal: Goal) -> list[list[str]]:
+    budgets = sorted({math.ceil(trials * share) for share in (0.1, 0.25, 0.5, 1)})
+    rows = [["strategy", *(count(budget, "trial") for budget in budgets)]]
+    for label, curve in curves.items():
+        losses = [float(curve[budget - 1]) for budget in budgets]
+        rows.append([label, *(brief(goal.loss(loss), 5) if loss < math.inf else "-" for loss in losses)])
+    return rows

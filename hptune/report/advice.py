@@ -14,7 +14,7 @@ from hptune.report.importance import CONSIDERED, Study, space_of, study
 from hptune.results.results import Results
 from hptune.results.trial import Trial
 from hptune.space.combinations import Combinations, TooManyError
-from hptune.space.dimensions import Array, Interval
+from hptune.space.dimensions import Array, Choices, Extended, Interval
 from hptune.space.space import Space
 from hptune.values import brief, count, identity, is_number
 
@@ -40,12 +40,13 @@ def _importance(results: Results, found: Study) -> Iterator[str]:
 
 
 def _ranges(results: Results, found: Study) -> Iterator[str]:
-    top = found.space.encode([trial.params for trial in results.ranked[: min(10, max(3, len(results.ranked) // 8))]])
+    top = results.ranked[: min(10, max(3, len(results.ranked) // 8))]
     for name in [name for name, share in found.importance.items() if share >= NAMED_SHARE / 5][:5]:
-        spec = {key: value for key, value in results.settings.space[name].items() if value not in (None, {})}
-        dimension, units = found.space.dimensions[name], top[:, found.space.column[name]]
-        if not dimension.ordered or np.isnan(units).any() or (dimension.size or 9) < 3:
+        spec = {key: value for key, value in results.settings.space[name].items() if value not in (None, {}, [])}
+        dimension, values = _range_of(found.space, name), [trial.params.get(name) for trial in top]
+        if not dimension.ordered or not all(map(dimension.contains, values)) or (dimension.size or 9) < 3:
             continue
+        units = dimension.encode(values)
         decades = spec["type"] == "uniform" and "step" not in spec and spec["high"] >= 1000 * spec["low"] > 0
         if decades and np.median(units) < 2 * EDGE:
             line = _line(name, spec | {"type": "loguniform"})
@@ -58,12 +59,18 @@ def _ranges(results: Results, found: Study) -> Iterator[str]:
                 yield f"The best values of {name} crowd its {side} bound. Write:\n{_line(name, wider)}"
 
 
+def _range_of(space: Space, name: str) -> Interval | Choices:
+    """Without the special values of `also`."""
+    dimension = space.dimensions[name]
+    return dimension.inner if isinstance(dimension, Extended) else dimension
+
+
 def _adds_values(results: Results, space: Space, name: str, spec: dict[str, Any], end: float) -> bool:
     """Whether `spec` reaches beyond that end, with a value that the constraints allow beside a leading trial's."""
     if not (wider := space_of(results, {name: spec})):
         return False
-    (bound,) = space.dimensions[name].decode(np.array([end]))
-    values = {value for value in wider.dimensions[name].decode(np.linspace(0, 1, 200)) if is_number(value)}
+    (bound,) = _range_of(space, name).decode(np.array([end]))
+    values = set(_range_of(wider, name).decode(np.linspace(0, 1, 200)))
     new = [value for value in values if (value > bound if end else value < bound)]
     return any(wider.allows(trial.params | {name: value}) for trial in results.ranked[:3] for value in new)
 
@@ -99,7 +106,7 @@ def _line(name: str, spec: dict[str, Any]) -> str:
     ]
     if spec["type"] == "choice" and len(rest) == 1:
         return f"{name}: {json.dumps(spec['values'])}"
-    rest.sort(key=lambda entry: entry.startswith(("points", "when")))
+    rest.sort(key=lambda entry: entry.startswith(("points", "also", "when")))
     return f"{name}: {{type: {spec['type']}, {', '.join(rest)}}}"
 
 
@@ -180,15 +187,15 @@ def _region(space: Space, trials: list[Trial]) -> str | None:
         cuts, first = np.unique(units[failed], return_index=True)
         kept = np.flatnonzero(~np.isnan(cuts))
         kept = kept[np.linspace(0, len(kept) - 1, min(len(kept), 200)).astype(int)]
-        for sign, compare in (
-            ((">=", np.greater_equal), ("<=", np.less_equal)) if dimension.ordered else (("is", np.equal),)
-        ):
+        tests = [("is", np.equal)] * (not dimension.ordered or isinstance(dimension, Extended))
+        for sign, compare in tests + [(">=", np.greater_equal), ("<=", np.less_equal)] * dimension.ordered:
             inside = compare(units, cuts[kept, None])
             if len(evidence := _evidence(inside, failed)):
                 at = evidence.argmax()
                 value = trials[np.flatnonzero(failed)[first[kept[at]]]].params[name]
-                digits = 3 if isinstance(dimension, Interval) else 12
-                regions.append((evidence[at], f"{name} {sign} {brief(value, digits)}", inside[at]))
+                digits = 12 if isinstance(dimension, Choices) else 3
+                if sign == "is" or is_number(value):
+                    regions.append((evidence[at], f"{name} {sign} {brief(value, digits)}", inside[at]))
     if regions and (top := max(regions, key=lambda region: region[0]))[0] > 10 + 2 * math.log(len(space)):
         within, without = failed[top[2]], failed[~top[2]]
         return (

@@ -47,6 +47,12 @@ def _cause(trial: Trial, is_command: bool) -> str:
     return f"{first}: {telling[-1]}" if telling else first
 
 
+def failure_text(trial: Trial) -> str:
+    """The traceback and the error, without saying the error twice."""
+    error, traceback = trial.error or "", (trial.traceback or "").strip()
+    return traceback if traceback.endswith(error) else f"{traceback}\n{error}".strip()
+
+
 def output_end(path: Path, size: int) -> str:
     """The whole lines among the last `size` bytes, as a terminal would leave them: a progress bar shows once."""
     try:

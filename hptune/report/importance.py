@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from hptune.results.results import Results
 from hptune.results.trial import Trial
@@ -38,10 +39,10 @@ def space_of(results: Results, changes: dict[str, Any] | None = None) -> Space |
     """The log's space, perhaps with some parameters written anew."""
     from hptune.experiment.model import Experiment
 
-    keys = {key: results.experiment[key] for key in ("space", "constraints", "strategy") if key in results.experiment}
-    keys["space"] = results.settings.space | (changes or {})
+    keys = {key: results.experiment[key] for key in ("args", "constraints", "strategy") if key in results.experiment}
+    space = results.settings.space | (changes or {})
     try:
-        return Experiment.model_validate(keys).search_space
+        return Experiment.model_validate({"space": space, **keys}).search_space
     except (ValueError, KeyError):  # a log that was edited, or written by other means, still gets its table
         return None
 
@@ -62,7 +63,8 @@ def study(results: Results, metric: int = 0) -> Study | None:
     losses = np.array([goal.losses(trial.metrics)[metric] for trial in trials], dtype=float)
     found = Study(space, trials, space.snap(space.encode([trial.params for trial in trials])), losses, {})
     if len(trials) >= MIN_TRIALS and losses[0] < losses[-1]:
-        _explain(found)
+        with threadpool_limits(1):  # the matrices are small, and a run may be using the other cores
+            _explain(found)
     return found
 
 

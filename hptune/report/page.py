@@ -1,91 +1,138 @@
-"""One HTML file that needs no network."""
+"""One HTML file that needs no network: a run's report, or a comparison's."""
 
-from dataclasses import asdict
+import math
+import shlex
+import time
+from functools import cache
+from importlib.metadata import distribution
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-import msgspec
 from jinja2 import Environment, PackageLoader
-from plotly.offline import get_plotlyjs
 
 from hptune import __version__
 from hptune.errors import InputError
-from hptune.report import charts
 from hptune.report.advice import advice
-from hptune.report.importance import study
-from hptune.report.parameter_charts import ParameterCharts
+from hptune.report.columns import Columns
+from hptune.report.failures import causes
+from hptune.report.importance import Study, study
+from hptune.report.masking import Mask
+from hptune.report.rows import NOTABLE, choose, encode, rows, spread
 from hptune.results.files import own_name, replacing, starts_with
 from hptune.results.results import Results
+from hptune.results.trial import Trial
 from hptune.space.dimensions import Array
-from hptune.values import brief, count, duration, is_number, printable, spell
+from hptune.values import brief, count, duration, printable, spell
 
-MARK = b"<!doctype html><!-- hptune -->"
-MAX_ROWS = 500
-MAX_CELLS = 25_000
-MAX_CAUSES = 20
+# How each kind of page begins. Neither kind replaces the other, or a file of the user's.
+REPORT_MARK = b"<!doctype html><!-- hptune -->"
+COMPARISON_MARK = b"<!doctype html><!-- hptune compare -->"
+DATATABLES = Path(str(distribution("itables").locate_file("itables/html/dt_bundle.js")))
+
+Studies = list[Study | None]  # one for each metric of the goal
 
 
-def write_report(results: Results, output: Path | None = None) -> Path:
-    if output and output.exists() and not starts_with(output, MARK):
+def report_path(results: Results, output: Path | None) -> Path:
+    if output and output.exists() and not starts_with(output, REPORT_MARK):
         raise InputError(f"{output} exists and is not an hptune report. Choose another --output")
-    found = study(results)
-    overview = [*(charts.pareto(results) if results.goal.tradeoff else ()), *charts.progress(results)]
-    wide, slices = [], []
-    if found and found.trials:
-        parameters = ParameterCharts(found, results)
-        overview += [*charts.importance(found, results.goal.metrics[0]), *parameters.map()]
-        wide, slices = list(parameters.parallel()), list(parameters.slices())
-    by_number = {trial.number: trial for trial in results.trials if trial.failed}
-    failures = [(cause, numbers, by_number[numbers[0]]) for cause, numbers in results.failures().items()]
-    return _write(
-        output or own_name(results.files.sibling(".html"), MARK),
-        "report.html",
-        results=results,
-        live=results.files.is_locked(),
-        advice=advice(results, found),
-        overview=[*overview, *charts.curves(results)],
-        wide=wide,
-        slices=slices,
-        timeline=list(charts.timeline(results)),
-        table=_table(results),
-        failures=failures[:MAX_CAUSES],
-        thinned=len(results.ranked) > charts.MAX_DOTS,
-    )
+    return output or own_name(results.files.sibling(".html"), REPORT_MARK)
 
 
-def write_comparison(results: Results, quantiles: dict[str, list[Array]], seeds: int) -> Path:
-    path, figures = own_name(results.files.sibling(".html"), MARK), list(charts.comparison(results.goal, quantiles))
-    return _write(path, "comparison.html", results=results, figures=figures, seeds=seeds)
+def studies(results: Results) -> Studies:
+    return [study(results, index) for index in range(len(results.goal.metrics))]
 
 
-def _table(results: Results) -> tuple[list[str], list[list[Any]]]:
-    names, metrics = results.parameter_names(results.ranked[:MAX_ROWS]), results.goal.metrics
-    header = ["rank", "trial", *metrics, *["stderr", "count"] * results.repeated, *names, "time (s)"]
-    return header, [
-        [place, trial.number, *(trial.metrics[name] for name in metrics)]
-        + [trial.stderr or 0, trial.count] * results.repeated
-        + [*(trial.params.get(name, "") for name in names), round(trial.seconds, 3)]
-        for place, trial in enumerate(results.ranked[: min(MAX_ROWS, MAX_CELLS // len(header))], 1)
-    ]
+def report_data(results: Results, found: Studies) -> dict[str, Any]:
+    """All that the page's scripts show."""
+    mask, failures, histories = Mask(results), causes(results), _histories(results)
+    shown = choose(results, failures, [trial for history in histories.values() for trial, _ in history])
+    columns = Columns(results, shown, failures, mask)
+    held = rows(results, shown, columns, mask)
+    summary: Any = _templates().get_template("summary.html").module
+    state = "running" if results.files.is_locked() else "died" if results.interrupted else "ended"
+    lines = [mask(line) for line in advice(results, found[0])]
+    return {
+        "state": state,
+        "current": time.time(),
+        "elapsed": results.elapsed,
+        "cost": results.settings.cost,
+        "repeats": results.settings.repeats if results.repeated else 1,
+        "rerun": f"hptune rerun {shlex.quote(printable(results.files.name))}",
+        "parts": {
+            "heading": str(summary.heading(results, mask)),
+            "tiles": str(summary.tiles(results, state)),
+            "findings": str(summary.findings(results, lines, mask)),
+            "omissions": str(summary.omissions(results, len(held), columns.metrics_left_out)),
+        },
+        "importance": {
+            name: list(each.importance.items()) for name, each in zip(results.goal.metrics, found, strict=True) if each
+        },
+        "best": {name: [(trial.number, value) for trial, value in history] for name, history in histories.items()},
+        "causes": [(mask(cause), len(numbers)) for cause, numbers in failures.items()][:NOTABLE],
+        "columns": columns.columns,
+        "rows": held,
+    }
 
 
-def _write(path: Path, template: str, **context: Any) -> Path:
+def _histories(results: Results) -> dict[str, list[tuple[Trial, float]]]:
+    """For each metric of the goal, its best value after each trial that changed it."""
+    goal, histories = results.goal, {}
+    for name, sign in zip(goal.metrics, goal.signs, strict=True):
+        if goal.tradeoff:  # there is no one leader, so this is the furthest that the front has reached
+            trials = sorted(results.ranked, key=lambda trial: ((trial.started or 0) + trial.seconds, trial.number))
+            bests = list(accumulate((trial.metrics[name] for trial in trials), min if sign > 0 else max))
+            history = [(trials[i], best) for i, best in enumerate(bests) if not i or best != bests[i - 1]]
+        else:
+            history = [(trial, leader.metrics[name]) for trial, leader in results.leader_history()]
+        histories[name] = spread(history, NOTABLE)
+    return histories
+
+
+def write_report(results: Results, path: Path, data: dict[str, Any]) -> None:
+    library = {
+        "script": encode(DATATABLES.read_text(encoding="utf-8")).decode(),
+        "style": DATATABLES.with_suffix(".css").read_text(encoding="utf-8"),
+    }
+    write(results, path, REPORT_MARK + _render("report.html", results, data, library=library))
+
+
+def write_comparison(results: Results, curves: dict[str, dict[str, Array]], **context: Any) -> Path:
+    """`curves` holds, for each chart's title and each strategy, the loss after each trial."""
+    goal, path = results.goal, own_name(results.files.sibling(".html"), COMPARISON_MARK)
+    values = {
+        title: [
+            (label, [goal.loss(loss) if loss < math.inf else None for loss in losses.tolist()])
+            for label, losses in strategies.items()
+        ]
+        for title, strategies in curves.items()
+    }
+    data = {"metric": {"name": goal.metrics[0], "sign": goal.signs[0]}, "curves": list(values.values())}
+    write(results, path, COMPARISON_MARK + _render("comparison.html", results, data, **context))
+    return path
+
+
+def write(results: Results, path: Path, content: bytes) -> None:
+    """Only those who may read the log may read this."""
+    try:
+        with replacing(path, mode=results.files.log.stat().st_mode & 0o666 | 0o200) as file:
+            file.write(content)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another --output") from None
+
+
+def _render(template: str, results: Results, data: dict[str, Any], **context: Any) -> bytes:
+    page = _templates().get_template(template)
+    return page.render(results=results, data=encode(data).decode(), version=__version__, **context).encode()
+
+
+@cache
+def _templates() -> Environment:
     environment = Environment(
         loader=PackageLoader("hptune.report"),
         autoescape=True,
         trim_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    environment.globals |= {
-        "brief": brief,
-        "count": count,
-        "duration": duration,
-        "is_number": is_number,
-        "spell": spell,
-    }
-    # msgspec writes NaN as null, which Plotly draws as a gap. Jinja's `tojson` then makes it safe in a script.
-    environment.policies["json.dumps_function"] = lambda chart, **_: msgspec.json.encode(asdict(chart)).decode()
-    page = environment.get_template(template).render(plotly=get_plotlyjs(), version=__version__, **context)
-    with replacing(path) as file:
-        file.write(MARK + page.encode())
-    return path
+    environment.globals |= {"brief": brief, "count": count, "duration": duration, "spell": spell}
+    return environment

@@ -1,15 +1,16 @@
 import math
 import random
+import tempfile
 from pathlib import Path
 
 import pytest
 
 from hptune.experiment.loading import load_experiment
 from hptune.report.advice import advice
+from hptune.report.failures import causes
 from hptune.report.importance import study
-from hptune.results.files import Files
-from hptune.results.log import Log, State
 from hptune.results.results import Results
+from tests.report.browsing import trial, write_log
 from tests.support import UNIT, simulate
 
 CUBE = dict.fromkeys("abcd", UNIT)
@@ -17,9 +18,14 @@ CUBE = dict.fromkeys("abcd", UNIT)
 
 def results(function, trials=80, **keys):
     keys = {"objective": "unused.f", "minimize": "loss", "budget": trials, "space": CUBE} | keys
-    log = Log(Files(Path("unused.json")), load_experiment(keys).model_dump(mode="json"), State())
-    log.trials = {trial.number: trial for trial in simulate(function, trials, **keys)}
-    return Results(log)
+    done = [trial(each.number, each.params, each.value) for each in simulate(function, trials, **keys)]
+    return read(done, **load_experiment(keys).model_dump(mode="json"))
+
+
+def read(trials, **experiment):
+    with tempfile.TemporaryDirectory() as folder:
+        write_log(Path(folder, "log.json"), trials, **experiment)
+        return Results.read(Path(folder, "log.json"))
 
 
 def said(function, **keys):
@@ -107,3 +113,56 @@ def test_the_gain_over_the_start_point(project):
     project.tune("def f(x): return x", space={"x": [4, 3, 2]}, start={"x": 4})
     for output in (project.last.stdout, project.cli("show", "results.json").stdout):
         assert "Gain over the start point: loss went from 4 to 2 (-50.0%)" in output
+
+
+def test_no_more_budget_is_asked_for_where_it_would_bring_no_trial():
+    space = {name: {"type": "int", "low": 1, "high": 7} for name in "ab"}
+    keys = {"space": space, "strategy": {"name": "grid", "order": "lexicographic"}}
+    for more, asked in ({}, True), ({"constraints": "a + b <= 9"}, False), ({"budget": {"target": -60}}, False):
+        assert ("Raise the budget" in said(lambda p: -10 * p["a"] - p["b"], trials=40, **keys | more)) == asked
+
+
+@pytest.mark.parametrize(
+    ("spec", "constraints"),
+    [({"type": "quniform", "low": 0.1, "high": 0.9, "q": 0.1}, []), ({"type": "int", "low": 2, "high": 9}, ["a < 10"])],
+)
+def test_a_bound_that_would_add_no_value_is_not_offered(spec, constraints):
+    text = said(lambda p: p["b"] / 100 - p["a"], space={"a": spec, "b": UNIT}, constraints=constraints, trials=25)
+    assert "mattered" in text and "crowd" not in text
+
+
+def test_a_region_is_sought_for_each_cause():
+    def said_of(error):
+        points = [{"a": number / 60, "b": number * 0.618 % 1} for number in range(60)]
+        trials = [trial(n, p, None if error(n, p) else 1.0, error=error(n, p)) for n, p in enumerate(points)]
+        return "\n".join(advice(read(trials, space={"a": UNIT, "b": UNIT})))
+
+    text = said_of(lambda n, p: f"no room for {n} layers" if p["a"] >= 0.9 else "NaN" if p["b"] < 0.1 else None)
+    assert "a >= 0.9: 6 of 6 trials there, and 0 of 48 elsewhere. Their cause: no room for … layers" in text
+    assert "where b <= 0.09" in text and text.count("Their cause") == 2
+
+
+@pytest.mark.parametrize(
+    ("errors", "expected"),
+    [
+        (["HTTP 401", "HTTP 429", "HTTP 429"], ["HTTP 429", "HTTP 401"]),
+        (["out of memory: 1.50 GiB on GPU 0", "out of memory: 20 GiB on GPU 1"], ["out of memory: … GiB on GPU …"]),
+        (["2027-01-02 10:00:01,5 lost", "2027-01-02 10:07:59,25 lost"], ["… … lost"]),
+        (["no host 10.0.0.1", "no host 10.0.0.2"], ["no host 10.0.0.1", "no host 10.0.0.2"]),
+        (["x" * 400 + "a", "x" * 400 + "b"], ["x" * 299 + "…", "x" * 299 + "… (as in trial 1)"]),
+    ],
+)
+def test_causes_differ_by_their_codes_and_not_by_their_measurements(errors, expected):
+    assert list(causes(read([trial(number, {}, error=error) for number, error in enumerate(errors)]))) == expected
+
+
+def test_special_values_and_derived_parameters():
+    space = {
+        "a": {"type": "int", "low": 2, "high": 12, "also": [None]},
+        "b": UNIT,
+        "c": {"type": "derived", "value": "b * k"},
+    }
+    keys = {"space": space, "args": {"k": 2}, "strategy": "random"}
+    text = said(lambda p: None if p["a"] is None else p["b"] / 9 - p["a"], **keys)
+    assert "where a is null" in text and "Write:\na: {type: int, low: 2, high: 22, also: [null]}" in text
+    assert "values of a" not in said(lambda p: p["b"] / 9 - (p["a"] or 20), **keys)

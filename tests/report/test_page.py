@@ -1,76 +1,254 @@
 """The report, in a real browser."""
 
-import shutil
+import subprocess
 
 import pytest
-from playwright.sync_api import sync_playwright
+import yaml
 
-from tests.support import UNIT, wait_until
+from tests.report.browsing import LONG_NAMES, trial, write_large_log, write_log
+from tests.support import UNIT
 
-HOSTILE = "</script><img src=x onerror=console.error(1)><b>"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)):
-        pytest.skip("needs Chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+HOSTILE = "</script><!--<img src=x onerror=console.error(1)><b>"
+SLICE = "#slices figure:has(h3:text-is('{}'))"
 
 
 @pytest.fixture
-def open_report(browser, project):
-    page, problems = browser.new_page(), []
-    page.on("console", lambda message: message.type == "error" and problems.append(message.text))
-    page.on("pageerror", problems.append)
-    page.on("request", lambda request: request.url.endswith(".html") or problems.append(request.url))
+def mixed(project, visit):
+    """Trial n has x = n and loss n + 1. Trial 10 was stopped, 11 failed and 12 timed out."""
+    ends = {10: {"status": "stopped"}, 11: {"error": "ValueError: no"}, 12: {"status": "timeout", "error": "too slow"}}
+    trials = [
+        trial(n, {"x": n, "kind": "ab"[n % 2], "y": n % 5}, n + 1 if n < 11 else None, **ends.get(n, {}))
+        for n in range(13)
+    ]
+    for n, record in enumerate(trials[:11]):
+        record |= {"steps": 2, "curve": [20, n + 1], "metrics": {"loss": n + 1, "dollars": 20 - n}}
+    whole = {"type": "int", "low": 0, "high": 12}
+    space = {"x": whole, "kind": {"type": "choice", "values": ["a", "b"]}, "y": whole}
+    write_log(project / "results.json", trials, space=space, cost="dollars")
+    return visit()
 
-    def open_report():
-        page.goto((project / project.cli("report", "results.json").stdout.strip()).as_uri())
-        assert page.locator(".plot").count() == page.locator(".js-plotly-plot").count()
-        return page
 
-    yield open_report
-    page.close()
-    assert not problems
+def test_the_table_and_the_charts_follow_every_filter(mixed):
+    page = mixed.page
+    assert mixed.numbers() == list(range(13)) and mixed.column("status")[10:] == ["stopped", "failed", "timeout"]
+    assert mixed.column("dollars")[:2] == ["20", "19"]
+    assert mixed.filter("kind = b, loss<7") == [1, 3, 5] == mixed.drawn("#progress") == mixed.drawn("#curves")
+    assert mixed.filter("slow") == [12] and mixed.filter("los > 1") == []
+    assert mixed.text("#matching") == "No column is named los"
+    page.click("#clear")
+    for status in ("stopped", "failed"):
+        page.click(f".chip[name={status}]")
+    assert mixed.numbers() == [10, 11] == mixed.drawn("#workers")
+    page.click("#clear")
+    mixed.drag(*(mixed.pixel(SLICE.format("x"), x, 5) for x in (2.5, 6.5)))
+    assert mixed.numbers() == [3, 4, 5, 6] == mixed.drawn("#parallel") and mixed.text(".range") == "x: 3 to 6"
+    page.click(".range")
+    page.select_option("#pair-y", label="y")
+    mixed.drag(mixed.pixel("#pair", 0.5, 0.5), mixed.pixel("#pair", 8.5, 2.5))
+    assert mixed.numbers() == [1, 2, 6, 7] and mixed.text("#matching") == "4 of 13 trials"
+    page.click("#clear")
+    mixed.chart("#parallel", "0")
+    box = page.locator("#parallel canvas").bounding_box()
+    mixed.drag(*((box["x"] + box["width"] * 5 / 8, box["y"] + box["height"] * share) for share in (0.55, 0.95)))
+    assert mixed.numbers() == list(range(0, 13, 2))
 
 
-def test_a_full_run_with_hostile_text(project, open_report):
+def test_a_trial_opens_by_pointer_and_by_keyboard_in_any_scheme_and_width(mixed):
+    page = mixed.page
+    assert mixed.chart("#cost", "scene.x.column.name") == "dollars" and "165" in mixed.text("#tiles")
+    page.mouse.click(*mixed.pixel("#cost", 16, 5))
+    assert mixed.text("#details-title") == "Trial 4 ok" and mixed.chart("#curve", "scene.lines[0].points.length") == 2
+    page.keyboard.press("Escape")
+    page.select_option("#progress-x", label="time")
+    assert mixed.chart("#progress", "scene.x.column.name") == "seconds since the start"
+    page.focus("#progress-x")
+    for key in ("Tab", "ArrowLeft", "ArrowLeft", "Enter"):
+        page.keyboard.press(key)
+    assert "ValueError: no" in mixed.text("#details")
+    page.keyboard.press("Escape")
+    page.locator("#trials th", has_text="loss").locator("[tabindex]").focus()
+    for _ in range(2):
+        page.keyboard.press("Enter")
+    page.locator("#trials th[aria-sort=descending]").wait_for()
+    assert mixed.numbers()[:3] == [10, 9, 8]
+    page.get_by_role("button", name="Trial 10").press("Enter")
+    assert "was stopped early" in mixed.text("#details")
+    page.keyboard.press("Escape")
+
+    def look():
+        return page.evaluate("getComputedStyle(document.body).color"), mixed.chart("#cost", "plot.painter.color('ok')")
+
+    light = look()
+    page.emulate_media(color_scheme="dark")
+    page.set_viewport_size({"width": 420, "height": 800})
+    assert not set(light) & set(look()) and page.evaluate("document.documentElement.scrollWidth") <= 420
+
+
+def test_hostile_text_stays_text_and_yaml_is_exact(project, visit):
     code = f"""
         def f(params):
-            if params["x"] > 0.8:
-                raise ValueError({HOSTILE!r} + str(params["x"]))
-            for step in (1, 2, 3):
-                yield {{{HOSTILE!r}: params["x"] + params.get("y", 0) / 3 + 1 / step}}
+            print({HOSTILE!r})
+            if params[{HOSTILE!r}] is None:
+                raise ValueError({HOSTILE!r})
+            yield {{{HOSTILE!r}: 2, "other": {HOSTILE!r}}}
+            yield {{{HOSTILE!r}: 1, "other": {HOSTILE!r}}}
     """
-    space = {"x": UNIT, HOSTILE: [HOSTILE, None, [1]], "y": UNIT | {"when": {HOSTILE: None}}}
-    project.tune(code, space=space, minimize=HOSTILE, budget=60, workers=2)
-    page = open_report()
-    titles = page.locator("h3").all_inner_texts()
-    assert {"Importance", "Learning curves", "Parallel coordinates", "Workers", "x", HOSTILE} <= set(titles)
-    assert page.locator("img").count() == 0 and page.locator("details").count() == 1
-    assert HOSTILE in page.locator("summary").inner_text()
-    for order in (sorted, lambda values: sorted(values, reverse=True)):
-        page.get_by_role("button", name="trial").click()
-        numbers = list(map(int, page.locator("tbody td:nth-child(2)").all_inner_texts()))
-        assert numbers == order(numbers) and len(numbers) > 30
+    odd = {"on": ["no"], "rate": [1e-5], "one": [1.0], "seed": [2**63 - 1], "sizes": [[1e-7, "1e-7"]]}
+    trials = project.tune(code, space={HOSTILE: [HOSTILE, None, [1]], "x": UNIT} | odd, minimize=HOSTILE, budget=12)
+    report = visit()
+    assert report.drawn("#parallel") == list(range(12)) and HOSTILE in report.text("#causes")
+    assert report.details(0).count(HOSTILE) >= 2 and report.page.locator("img").count() == 0
+    assert repr(yaml.safe_load(report.copy("Copy as YAML"))) == repr(trials[0]["params"])
+    assert report.copy("Copy command") == "hptune rerun results.json 0"
 
 
-def test_a_trade_off_with_repeats(project, open_report):
-    project.tune("def f(x, trial): return dict(a=x + trial.seed, b=-x)", minimize=["a", "b"], repeats=2, budget=10)
-    page = open_report()
-    assert "Pareto front" in page.locator("h3").all_inner_texts() and page.locator("tr.leader").count() == 5
-    assert "stderr" in page.locator("thead").inner_text()
+def test_every_failure_has_its_own_error_and_output(project, visit):
+    errors = ["HTTP 401"] * 5 + ["HTTP 429"] * 6 + [f"KeyError: 'k{n}'" for n in range(35)]
+    write_log(project / "results.json", [trial(n, {"x": n}, error=error) for n, error in enumerate(errors)])
+    project.write("results.trials/7/output.log", "10%\r\x1b[31m100%\x1b[0m\nonly seven says this\n")
+    report = visit()
+    assert "No trial succeeded" in report.text("#findings") and report.page.locator("#causes button").count() == 37
+    report.page.get_by_role("button", name="6 trials HTTP 429").click()
+    assert report.numbers() == list(range(5, 11))
+    report.page.click("#clear")
+    assert "HTTP 429" in (text := report.details(7)) and "401" not in text
+    assert report.text("#details-output pre") == "100%\nonly seven says this"
+    assert "'k34'" in report.details(45) and "seven" not in report.text("#details")
 
 
-def test_only_failures(project, open_report):
-    project.tune("def f(x): return 1 / 0", status=1)
-    assert "3 trials ZeroDivisionError" in open_report().locator("summary").inner_text()
+def test_a_command_that_prints_its_error_and_a_copied_command_that_runs(project, visit):
+    project.write("t.sh", 'echo warning >&2; [ $1 = 2 ] && echo "Error: no data" && exit 1; echo "loss=$1" | tee $2/m')
+    project.tune(command="sh t.sh {x} {trial.dir}", space={"x": [1, 2]})
+    report = visit()
+    assert report.text("#causes").endswith("status 1: Error: no data")
+    report.page.click("#tiles button")
+    done = subprocess.run(report.copy("Copy command"), shell=True, cwd=project.folder, capture_output=True, text=True)
+    assert done.stdout == "loss=1\n" and (project / "results.rerun-1/m").exists()
 
 
-def test_a_live_run_with_no_trial_yet(project, open_report):
-    project.experiment("import time\ndef f(x):\n    open('began', 'w')\n    time.sleep(600)")
-    project.start()
-    wait_until((project / "began").exists)
-    page = open_report()
-    assert "running" in page.locator("h1").inner_text() and "No trial has finished" in page.locator("main").inner_text()
+def test_secrets_stay_out_and_the_page_is_as_private_as_the_log(project, visit):
+    secrets = ["sk-Live0123456789abcdef", "swordfish", "p4ss'w0rd", "90210417"]
+    args = {"openai": secrets[0], "hf": {"password": secrets[1]}, "db": f"postgres://me:{secrets[2]}@db/x"}
+    project.write("t.sh", f'echo "$@"; echo "Error: {secrets[2]} and {secrets[0][:18]} for $1" >&2; exit 1')
+    project.tune(
+        command="sh t.sh {openai} {flags}",
+        args=args | {"pin": int(secrets[3]), "data": "t.sh", "split": "train"},
+        status=1,
+    )
+    (project / "results.json").chmod(0o600)
+    report = visit()
+    assert not [secret for secret in [*secrets, "sk-Live", "w0rd"] if secret in report.path.read_text()]
+    assert report.path.stat().st_mode & 0o777 == 0o600
+    assert "<args.openai>" in report.details(0) and "train" in report.text("#details-command")
+    assert report.copy("Copy command") == "hptune rerun results.json 0"
+
+
+def test_trials_that_break_require_are_marked(project, visit):
+    code = "def f(x): return dict(loss=1 / x, latency=x, flops=6 * x * 10**21)"
+    trials = project.tune(code, space={"x": [2, 7, 30, 80]}, require="latency <= 10", budget=4)
+    broken = [each["number"] for each in trials if each["params"]["x"] > 10]
+    report = visit()
+    assert "latency <= 10" in report.text("#heading") and report.column("flops")[0] == "4.2e22"
+    assert report.column("status") == ["ok", "ok", "breaks require", "breaks require"]
+    assert report.drawn("#progress", "breaks require") == broken == report.drawn("#front", "breaks require")
+    assert "limit of latency: 10" in report.text("#front .legend")
+    assert "breaks require: latency <= 10" in report.details(broken[0])
+
+
+@pytest.mark.parametrize("losses", [[6 * 10**15, 42 * 10**21], [-1.7e308, 1.7e308], [0, 0], [5e-324, 1e-320]])
+def test_extreme_values_are_drawn(project, visit, losses):
+    write_log(project / "results.json", [trial(n, {"x": n}, loss) for n, loss in enumerate(losses)])
+    assert visit().drawn("#progress") == [0, 1]
+
+
+def test_special_values_derived_parameters_and_integer_keys(project, visit):
+    project.write("train.py", "def f(params): return params['rank'] + (params['decay'] or 0)")
+    project.write(
+        "experiment.yaml",
+        """
+        objective: train.f
+        minimize: loss
+        strategy: random
+        budget: 40
+        space:
+          decay: {type: loguniform, low: 1e-6, high: 0.1, also: [0, null]}
+          width: {type: int, low: 2, high: 64}
+          rank: {type: derived, value: width // 2}
+          weights: [{0: 1, 1: 5}]
+        """,
+    )
+    project.run()
+    report, trials = visit(), project.trials
+    assert report.drawn(SLICE.format("rank")) == report.drawn(SLICE.format("decay")) == list(range(40))
+    assert report.filter("decay = null") and report.column("trial.rank")
+    report.page.click("#clear")
+    x, y = report.pixel(SLICE.format("decay"), 0, trials[0]["value"])
+    report.drag((x - 9, y), (x + 9, y))
+    assert sorted(report.numbers()) == [each["number"] for each in trials if each["params"]["decay"] == 0]
+    report.page.locator("#trials tbody tr").first.click()
+    assert yaml.safe_load(report.copy("Copy as YAML"))["weights"] == {0: 1, 1: 5}
+
+
+def test_a_blow_up_does_not_flatten_the_chart(project, visit):
+    trials = [trial(n, {"x": n}, 0.2 + n / 100 if n else 1e30) for n in range(14)]
+    write_log(project / "results.json", trials)
+    report = visit()
+    assert report.pixel("#progress", 2, 0.21)[1] - report.pixel("#progress", 2, 0.33)[1] > 150
+    x, y = report.pixel("#progress", 5, 1e30)
+    report.drag((x, y - 8), (x, y + 8))
+    assert report.numbers() == [0]
+
+
+def test_under_auto_repeats_the_tile_and_the_chart_agree(project, visit):
+    code = "import random\ndef f(x, trial): return x + random.Random(trial.number).gauss(0, 0.3)"
+    project.tune(code, repeats="auto", budget=60)
+    report, best = visit(), project.best()
+    assert report.text("#best") == report.column("mean loss")[0] == f"{best['value']:.6g}"
+    heights = f"[scene.y.place({best['value']}), scene.lines.at(-1).points.at(-1)[1], scene.marks.at(-1).y]"
+    assert len(set(report.chart("#progress", heights))) == 1 and "may be lucky" in report.text("#progress")
+
+
+def test_a_trade_off_lets_the_user_pick_the_metric(project, visit):
+    code = "def f(x, y, trial): return dict(a=x + trial.seed, b=y)"
+    project.tune(code, space={"x": UNIT, "y": UNIT}, minimize="a", maximize="b", repeats=2, budget=50)
+    report, front = visit(), sorted(each["number"] for each in project.best())
+    assert report.drawn("#front", "Pareto front") == front
+    for metric, parameter in ("b", "y"), ("a", "x"):
+        report.page.select_option("#metric", label=metric)
+        assert report.text("#importance .bars").split()[0] == parameter
+        assert report.chart("#progress", "scene.y.column.name") == metric
+    report.page.click(".chip[name='Pareto front']")
+    assert sorted(report.numbers()) == front
+
+
+def test_thirty_long_names_can_all_be_told_apart_and_reached(project, visit):
+    write_large_log(project / "results.json", 2000, LONG_NAMES)
+    report = visit()
+    assert set(report.page.locator("#slices h3").all_text_contents()) == set(LONG_NAMES)
+    for labels in ("#parallel .axes span", "#trials th", "#pair-x option"):
+        texts = report.page.locator(labels).all_text_contents()
+        assert all(f"…block_{index}.dropout_probability" in texts for index in range(30))
+    assert len(report.drawn("#slices figure:last-child")) == 2000 and not report.text("#omissions")
+    assert len(report.drawn("#parallel")) == 200 and "200 of 2,000 trials" in report.text("#parallel")
+    assert len(report.filter("block_29.dropout_probability < 0.005")) < 15
+    assert report.page.evaluate("document.querySelectorAll('*').length") < 3000
+
+
+def test_a_log_that_is_too_large_says_what_is_left_out(project, visit):
+    trials = [trial(n, {"x": n}, error=f"{n % 900}\n{'<' * 2000}") for n in range(1000)]
+    write_log(project / "results.json", [*trials, trial(1000, {"x": 0}, 1.0)])
+    report = visit()
+    assert report.path.stat().st_size < 15e6 and "of the 1,001 trials" in report.text("#omissions")
+    assert report.numbers()[0] == 1000
+
+
+def test_a_comparison_has_a_verdict_and_keeps_its_page(project, visit):
+    project.experiment("def f(x): return -x", space={"x": list(range(40))}, budget=8)
+    done = project.cli("compare", "--strategies", "grid:order=lexicographic,random", "--seeds", 8)
+    assert project.cli("report", "results.compare.json").stdout == "results.compare-1.html\n"
+    project.cli("report", "results.compare.json", "-o", "results.compare.html", status=2)
+    report = visit("results.compare.html")
+    assert report.text("#verdict h2").startswith("random is the best") and report.text("#verdict h2") in done.stdout
+    assert "100% of the time: a clear lead (p < 0.001)" in report.text("#verdict li")
+    assert report.page.locator("tbody tr").first.inner_text().split()[1:] == ["0.0", "-1.0", "-3.0", "-7.0"]
+    assert report.chart(".card:nth-child(1) figure", "scene.lines.length") == 2

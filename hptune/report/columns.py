@@ -1,0 +1,164 @@
+"""The page's columns: what each is called, how its axis is laid out, and what a trial has in it."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import accumulate
+from typing import Any
+
+from msgspec import Struct
+
+from hptune.report.masking import Mask
+from hptune.results.results import Results
+from hptune.results.trial import Running, Trial
+from hptune.space.expressions import Expression
+from hptune.values import as_json, identity, is_number, printable, spell
+
+MAX_METRICS = 200
+MAX_TEXT = 200  # characters of a metric that is no number
+
+
+class Column(Struct, omit_defaults=True):
+    name: str
+    role: str  # "metric", "mean", "parameter", or the one column's own word
+    sign: int = 0  # of a metric in the goal
+    limits: list[float] = []  # that `require` sets
+    log: bool | None = None  # None leaves it to the values
+    listed: bool = False  # a choice, whose values are evenly spaced
+    special: list[Any] = []  # values that lie beside the range
+
+
+Cell = Callable[[Any], Any]  # of a Trial or a Running
+
+
+def ended(trial: Trial) -> float | None:
+    """In seconds of the run's time."""
+    return None if trial.started is None else round(trial.started + trial.seconds, 6)
+
+
+class Columns:
+    """For the `shown` trials. A parameter's cell is its YAML, so that 1.0 and long integers can be copied exactly."""
+
+    def __init__(self, results: Results, shown: list[Any], causes: dict[str, list[int]], mask: Mask) -> None:
+        self._results, self._mask, self._live = results, mask, results.files.is_locked()
+        self._rules = [Expression(text, results.goal.metrics) for text in results.experiment.get("require") or []]
+        self._key: Cell = (lambda trial: identity(trial.params)) if results.repeated else (lambda trial: trial.number)
+        self._ranks = {self._key(entry): rank for rank, entry in enumerate(results.ranked, 1)}
+        reported = Counter(name for trial in shown if isinstance(trial, Trial) for name in trial.metrics)
+        needed = [*results.goal.metrics, *(name for rule in self._rules for name in rule.names)]
+        needed = list(dict.fromkeys(filter(None, [*needed, results.settings.cost])))
+        others = [name for name, _ in reported.most_common() if name not in needed]
+        self.metrics_left_out = len(others[MAX_METRICS:])
+        pairs = [
+            *self._standing(),
+            *map(self._metric, needed),
+            *map(self._parameter, results.parameter_names(shown)),
+            *map(self._metric, others[:MAX_METRICS]),
+            *self._running({number: mask(cause) for cause, numbers in causes.items() for number in numbers}),
+        ]
+        self.columns, self._cells = [column for column, _ in pairs], [cell for _, cell in pairs]
+        taken = {column.name for column in self.columns if column.role in ("metric", "parameter")}
+        for column in self.columns:
+            if column.name in taken and column.role not in ("metric", "parameter"):
+                column.name = f"trial.{column.name}"
+
+    def cells(self, trial: Trial | Running) -> list[Any]:
+        return [cell(trial) for cell in self._cells]
+
+    def rank(self, trial: Trial | Running) -> int | None:
+        """With repeats, that of the trial's point."""
+        return self._ranks.get(self._key(trial)) if isinstance(trial, Trial) and trial.ranks else None
+
+    def status(self, trial: Trial | Running) -> str:
+        if isinstance(trial, Running):
+            return "running" if self._live else "interrupted"
+        if trial.status != "ok" or self.rank(trial):
+            return trial.status
+        return "breaks require" if trial.unranked == "require" else "not ranked"
+
+    def note(self, trial: Trial | Running) -> str | None:
+        """Why a trial that did not fail has no rank."""
+        if isinstance(trial, Running) or trial.failed or self.rank(trial):
+            return None
+        if trial.status == "stopped":
+            return "It lagged behind other trials and was stopped early, so it does not rank."
+        if trial.unranked == "require":
+            broken = [rule.text for rule in self._rules if not rule.excess(trial.metrics) < 0]
+            return f"It does not rank, since it breaks require: {', '.join(broken)}"
+        reasons = {"space": "it lies outside the present space", "metric": "it lacks the present metric"}
+        return f"It does not rank, since {reasons.get(trial.unranked or '', 'its point does not')}."
+
+    def _standing(self) -> Iterator[tuple[Column, Cell]]:
+        results = self._results
+        yield Column("trial", "trial", log=False), lambda trial: trial.number
+        yield Column("rank", "rank", log=False), self.rank
+        yield Column("status", "status"), self.status
+
+        def of_point(cell: Cell) -> Cell:
+            return lambda trial: cell(results.ranked[rank - 1]) if (rank := self.rank(trial)) else None
+
+        if results.repeated:
+            for name in results.goal.metrics:
+                yield Column(f"mean {name}", "mean"), of_point(self._metric(name)[1])
+            yield Column("stderr", "stderr"), of_point(lambda point: point.stderr)
+            yield Column("count", "count"), of_point(lambda point: point.count)
+            yield Column("repeat", "repeat"), lambda trial: "held out" if trial.held_out else trial.repeat
+
+    def _metric(self, name: str) -> tuple[Column, Cell]:
+        def cell(trial: Trial | Running) -> Any:
+            value = trial.metrics.get(name) if isinstance(trial, Trial) else None
+            return value if value is None or is_number(value) else printable(self._mask(spell(value))[:MAX_TEXT])
+
+        goal = self._results.goal
+        sign = dict(zip(goal.metrics, goal.signs, strict=True)).get(name, 0)
+        limits = [limit for rule in self._rules if rule.names == [name] for limit in _limits(rule)]
+        return Column(name, "metric", sign, limits), cell
+
+    def _parameter(self, name: str) -> tuple[Column, Cell]:
+        def cell(trial: Trial | Running) -> str | None:
+            if name not in trial.params:
+                return None
+            text = _as_yaml(value := trial.params[name])
+            return text if is_number(value) else self._mask(text)
+
+        spec = self._results.settings.space.get(name) or {}
+        kind = spec.get("type", "derived")
+        log = None if kind in ("derived", "choice") else "log" in kind or bool(spec.get("log"))
+        return Column(name, "parameter", log=log, listed=kind == "choice", special=spec.get("also") or []), cell
+
+    def _running(self, causes: dict[int, str]) -> Iterator[tuple[Column, Cell]]:
+        results = self._results
+
+        def of_finished(cell: Cell) -> Cell:
+            return lambda trial: cell(trial) if isinstance(trial, Trial) else None
+
+        yield Column("seconds", "seconds"), of_finished(lambda trial: trial.seconds)
+        yield Column("steps", "steps"), lambda trial: getattr(trial, "steps", None) or len(trial.curve or ()) or None
+        yield Column("worker", "worker", listed=True), lambda trial: trial.worker
+        yield Column("started", "started", log=False), lambda trial: trial.started
+        yield Column("ended", "ended", log=False), of_finished(ended)
+        if results.settings.cost:
+            ordered = sorted(results.trials, key=lambda trial: ended(trial) or 0)
+            totals = accumulate(results.cost(trial) or 0 for trial in ordered)
+            spent = {trial.number: total for trial, total in zip(ordered, totals, strict=True)}
+            yield Column(f"total {results.settings.cost}", "spent", log=False), lambda trial: spent.get(trial.number)
+        yield Column("failure", "cause"), lambda trial: causes.get(trial.number)
+
+
+def _as_yaml(value: Any) -> str:
+    """On one line. This is JSON, except that an integer key stays an integer."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_as_yaml(key)}: {_as_yaml(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_as_yaml, value))}]"
+    if type(value) is float and "." in (text := repr(value)):  # the common case, many times quicker
+        return text
+    return as_json(value, ensure_ascii=False)
+
+
+def _limits(rule: Expression) -> Iterator[float]:
+    """The numbers in a rule about one metric at which it turns from true to false."""
+    for number in map(float, re.findall(r"(?<![\w.])-?\.?\d[\d_]*\.?\d*(?:e[+-]?\d+)?", rule.text)):
+        margin = 1e-9 * (abs(number) or 1)
+        if rule.holds({rule.names[0]: number - margin}) != rule.holds({rule.names[0]: number + margin}):
+            yield number

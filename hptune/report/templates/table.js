@@ -1,0 +1,105 @@
+// The table of trials, by DataTables, and the list of causes of failure.
+
+const library = new Blob([JSON.parse($("#datatables").textContent)], { type: "text/javascript" });
+const { default: DataTable } = await import(URL.createObjectURL(library));
+const MAX_CELL = 60; // characters
+let table, tableColumns;
+
+// Empty cells come last, whichever way a column is sorted.
+DataTable.type("cell", {
+  order: { asc: inOrder, desc: (a, b) => (a === null || b === null ? inOrder(a, b) : inOrder(b, a)) },
+});
+
+function cell(column, trial) {
+  const text = brief(column.of(trial), column.role === "metric" || column.role === "mean" ? 6 : 4);
+  if (column.role === "trial")
+    return element("button", { className: "link", name: text, ariaLabel: `Trial ${text}` }, text);
+  if (column.role === "status")
+    return element(
+      "span",
+      { className: `pill ${text.replace(" ", "-")}`, title: trial.note ?? run.own.cause.of(trial) ?? "" },
+      text,
+    );
+  return text.length > MAX_CELL ? element("span", { title: text }, `${text.slice(0, MAX_CELL)}…`) : new Text(text);
+}
+
+/** The sort, the page, the scroll and the focus all outlast new trials, and new columns too. */
+function loadTable() {
+  const unlisted = ["started", "ended", "spent", "worker"];
+  const columns = run.columns.filter((column) => (column.used || column.index < 3) && !unlisted.includes(column.role));
+  const [scroller, focused] = [() => $("#trials").parentElement, $("#trials :focus")?.name];
+  const [left, page] = [scroller().scrollLeft, table?.page() ?? 0];
+  if (String(columns.map((column) => column.id)) !== String(tableColumns)) buildTable(columns);
+  table.clear().rows.add(run.trials).draw(false);
+  if (page !== table.page() && page < table.page.info().pages) table.page(page).draw("page");
+  scroller().scrollLeft = left;
+  if (focused) $(`#trials [name="${focused}"]`)?.focus({ preventScroll: true });
+}
+
+function buildTable(columns) {
+  const ids = columns.map((column) => column.id);
+  const order = table?.order().map(([index, direction]) => [ids.indexOf(tableColumns[index]), direction]) ?? [
+    [1, "asc"],
+  ];
+  const pageLength = table?.page.len() ?? 15;
+  table?.destroy();
+  tableColumns = ids;
+  const heading = (column) =>
+    element("th", {}, element("span", { title: column.name }, breakable(column.short ?? column.name)));
+  $("#trials").replaceChildren(element("thead", {}, element("tr", {}, columns.map(heading))));
+  table = new DataTable($("#trials"), {
+    columns: ids.map((id, index) => ({
+      type: "cell",
+      className: ["status", "cause"].includes(columns[index].role) ? "words" : "",
+      searchable: false,
+      orderSequence: ["asc", "desc"],
+      data: null,
+      render: (_, purpose, trial) => (purpose === "display" ? cell(run.column(id), trial) : run.column(id).of(trial)),
+    })),
+    order: order.filter(([index]) => index >= 0),
+    pageLength,
+    lengthMenu: [15, 50, 200],
+    autoWidth: false,
+    orderClasses: false,
+    layout: {
+      topStart: null,
+      topEnd: null,
+      bottomStart: ["pageLength", "info"],
+      bottomEnd: { paging: { firstLast: false, buttons: 5 } },
+    },
+    language: {
+      lengthMenu: "_MENU_ a page",
+      info: "_START_ to _END_ of _TOTAL_",
+      infoFiltered: "",
+      infoEmpty: "",
+      emptyTable: "No trial has begun.",
+      zeroRecords: "No trial passes the filters.",
+    },
+    createdRow(row, trial) {
+      row.dataset.trial = trial.number;
+      row.classList.toggle("leader", Boolean(trial.leads));
+    },
+  });
+  table.search.fixed("filters", (_, trial) => trial.shown);
+}
+
+function showCauses() {
+  const button = ([cause, number]) => {
+    const onclick = () => {
+      chosenStatuses.clear();
+      ranges.clear();
+      $("#query").value = "";
+      setRanges([{ column: run.own.cause, slots: [cause] }]);
+      $("#trials").scrollIntoView({ block: "center" });
+    };
+    return element(
+      "button",
+      { name: cause, onclick },
+      element("b", {}, counted(number, "trial")),
+      " ",
+      element("span", {}, cause),
+    );
+  };
+  $("#failures").hidden = !run.causes.length;
+  fill($("#causes"), run.causes.map(button));
+}
