@@ -90,8 +90,10 @@ def _changed(template: Template, examples: list[Params]) -> Iterator[str]:
                 f"'{name}' is a boolean, and many scripts read --{name}=false as true. "
                 f"Write {{switches}} in place of {{flags}}, or add --{name}={{{name}}}"
             )
+    for name in [name for name in kinds if {list, dict}.intersection(kinds[name])]:
+        grouped = "overrides" in template.names and name not in template.names
         try:
-            if "overrides" in template.names and {list, dict}.intersection(kinds[name]):
+            if grouped or any((name, "hydra") in found for found in template.placeholders):
                 override([values.get(name) for values in examples])
         except ValueError as error:
             yield f"{name}: {error}. Rename it, or use {{config_file}}"

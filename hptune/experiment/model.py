@@ -33,7 +33,7 @@ from hptune.space.parameters import (
     Value,
     expand,
 )
-from hptune.space.ranges import Int, LogUniform, Normal, QNormal, QUniform, RandInt, Uniform
+from hptune.space.ranges import Beta, Int, LogUniform, Normal, QBeta, QNormal, QUniform, RandInt, Uniform
 from hptune.space.space import Space
 
 MAX_PARAMETERS = 1000
@@ -70,7 +70,8 @@ Name = Annotated[str, Field(min_length=1)]
 Texts = Annotated[list[Name], _one_or_many(str)]
 Scalar = str | float | bool | None
 AnyParameter = Annotated[
-    Choice | Derived | Int | RandInt | Uniform | LogUniform | QUniform | Normal | QNormal, Field(discriminator="type")
+    Choice | Derived | Int | RandInt | Uniform | LogUniform | QUniform | Normal | QNormal | Beta | QBeta,
+    Field(discriminator="type"),
 ]
 
 

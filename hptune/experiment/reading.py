@@ -60,7 +60,7 @@ class Document:
         return self.error()
 
 
-def read_yaml(path: Path) -> Document:
+def read_yaml(path: Path, builder: "type[Builder] | None" = None) -> Document:
     document = Document(str(path), lines={(): 1})
     try:
         with path.open("rb") as file:
@@ -73,7 +73,7 @@ def read_yaml(path: Path) -> Document:
         if found := re.search(pattern, raw, re.MULTILINE):
             raise document.refusal(raw.count(b"\n", 0, found.end()) + 1, message)
     try:
-        _Builder(document, yaml.parse(raw, getattr(yaml, "CSafeLoader", yaml.SafeLoader))).build()
+        (builder or Builder)(document, yaml.parse(raw, getattr(yaml, "CSafeLoader", yaml.SafeLoader))).build()
     except yaml.reader.ReaderError as error:
         line = raw.count(b"\n", 0, error.position) + 1
         raise document.refusal(line, f"not readable as text ({error.reason}). Save the file as UTF-8") from None
@@ -130,7 +130,7 @@ def _is_inside_value(place: Place) -> bool:
     return len(place) > 1
 
 
-class _Builder:
+class Builder:
     """Builds data from the parser's events, which lets it stop at a limit before reading the rest."""
 
     def __init__(self, document: Document, events: Iterator[yaml.Event]) -> None:
@@ -191,8 +191,11 @@ class _Builder:
         """Refuse a doubtful scalar where it is a value for the objective; elsewhere its key's type decides."""
         if not (len(place) == 3 and place[0] == "space" and place[2] == "log"):
             self.doubts.append(reason)
-            if len(place) > 1 and place[0] in ("space", "start", "args"):
+            if self.holds_values(place):
                 self.document.complain(place, reason)
+
+    def holds_values(self, place: Place) -> bool:
+        return len(place) > 1 and place[0] in ("space", "start", "args")
 
     def scalar(self, event: Any, place: Place) -> Any:
         text, kind = event.value, _TAGS.get(event.tag)

@@ -1,6 +1,7 @@
 """The file that `{config_file}` names: a trial's values alone, or set in a copy of the user's `config`."""
 
 import json
+import re
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -17,22 +18,25 @@ MERGE = "tag:yaml.org,2002:merge"
 Changes = dict[str, "Changes | Node"]  # by key: the new value, or the changes further down
 
 
-class _Dumper(yaml.SafeDumper):
-    """Also quotes text such as 1e-4, which is a number to every reader but PyYAML."""
+class Dumper(yaml.SafeDumper):
+    def needs_quotes(self, text: str) -> bool:
+        """Beyond PyYAML's own cases: 1e-4 is a number to every other reader."""
+        return bool(re.fullmatch(r"[-+]?[\d._]+([eE][-+]?\d+)?|0[ox]\w+", text))
 
     def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> ScalarNode:
-        numeric = tag.endswith(":str") and value.startswith(tuple("+-.0123456789"))
-        return super().represent_scalar(tag, value, "'" if numeric else style)
+        if tag.endswith(":str"):
+            style = '"' if not value.isprintable() else "'" if self.needs_quotes(value) else style
+        return super().represent_scalar(tag, value, style)
 
     def ignore_aliases(self, data: Any) -> bool:
         return True
 
 
 def _node(value: Any) -> Node:
-    return _Dumper(None, sort_keys=False).represent_data(value)  # type: ignore[arg-type]
+    return Dumper(None, sort_keys=False).represent_data(value)  # type: ignore[arg-type]
 
 
-def _nested(entries: list[tuple[list[str], Any]]) -> dict[str, Any]:
+def nested(entries: list[tuple[list[str], Any]]) -> dict[str, Any]:
     tree: dict[str, Any] = {}
     for (*parents, key), value in entries:
         branch = tree
@@ -44,7 +48,15 @@ def _nested(entries: list[tuple[list[str], Any]]) -> dict[str, Any]:
 
 def as_yaml(values: Params) -> str:
     """With dotted names nested. No name may lie inside another."""
-    return yaml.serialize(_node(_nested([(name.split("."), value) for name, value in values.items()])))
+    return yaml.serialize(_node(nested([(name.split("."), value) for name, value in values.items()])))
+
+
+def as_wandb_config(values: Params) -> str:
+    """The file in which W&B's agent hands a run its values. A dotted name is there as it is, and nested."""
+    entries = [(name.split("."), value) for name, value in values.items()]
+    inside = [name for name in values if any(other.startswith(f"{name}.") for other in values)]
+    both = ({} if inside else nested(entries)) | values
+    return yaml.serialize(_node({name: {"value": value} for name, value in both.items()}))
 
 
 class BaseConfig:
@@ -89,7 +101,7 @@ class BaseConfig:
             return False
 
     def with_values(self, values: Params) -> str:
-        root = _changed(self._root, _nested([(self.keys(name), _node(value)) for name, value in values.items()]), {})
+        root = _changed(self._root, nested([(self.keys(name), _node(value)) for name, value in values.items()]), {})
         if self._is_json:
             return as_json(yaml.constructor.SafeConstructor().construct_document(root), indent=2) + "\n"
         return yaml.serialize(root)

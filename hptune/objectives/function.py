@@ -13,9 +13,11 @@ from hptune.objectives.conversion import as_metrics
 from hptune.objectives.handle import TrialInfo
 from hptune.objectives.importing import import_callable, unpack_callables
 from hptune.objectives.messages import Job, Usage
-from hptune.objectives.reporter import Reporter
+from hptune.objectives.reporter import Reporter, TrialError
+from hptune.objectives.suggestions import MismatchError, by_name, is_pruning
 from hptune.objectives.trials import describe
 from hptune.objectives.usage import Observer
+from hptune.values import Params
 
 Argument = inspect.Parameter
 
@@ -43,6 +45,9 @@ class Function:
         self._setup_keys = [each.name for each in arguments_of(self._setup, "setup")[0]] if self._setup else []
         self._roles = [self._role(each) for each in self._arguments]
         self._rest = {*job.names, *job.args} - {each.name for each in self._arguments}
+        # Whether parameters can reach it only through `trial`, as they reach an Optuna objective.
+        takes_some = self._takes_rest or "params" in self._roles or not self._rest.issuperset(job.names)
+        self._suggests = "trial" in self._roles and not takes_some
         self._folder = os.getcwd()
         self._check()
 
@@ -67,7 +72,7 @@ class Function:
             problems.append("'data' names both a value and what setup returns. Rename the value")
         if not self._takes_rest:
             unused = [name for name in job.args if name not in self._setup_keys]
-            unused += [] if "params" in self._roles else job.names
+            unused += [] if "params" in self._roles or self._suggests else job.names
             mend = "Add that argument" + (". " if names else "")
             problems += [
                 f"'{name}' would reach no argument. {mend}{suggest(name, names) if names else ''}"
@@ -91,21 +96,45 @@ class Function:
         return self._observer.news()
 
     def run(self, reporter: Reporter) -> None:
+        trial = TrialInfo(reporter) if "trial" in self._roles else None
         try:
             with self._observer:
-                result = self._settle(self._call(reporter))
-                if type(result) is not float and isinstance(result, Iterator | AsyncGenerator):
-                    with closing(self._steps(result)) as steps:
-                        for step in steps:
-                            reporter.report(as_metrics(step, self.job))
-                elif result is not None or not reporter.has_steps:
-                    reporter.result(as_metrics(result, self.job))
+                self._report(self._settle(self._call(reporter.task.params, trial)), trial, reporter)
+        except Exception as error:
+            if not is_pruning(error):
+                raise
+            if not reporter.has_steps:
+                raise TrialError(f"the objective pruned the trial before any step. {error}".strip()) from None
+            reporter.stopped = True
         finally:
             with suppress(OSError):  # it has been renamed
                 os.chdir(self._folder)  # a trial that changed folder must not move the next
+        if trial and self._suggests:
+            self._check_read(trial, reporter)
 
-    def _call(self, reporter: Reporter) -> Any:
-        params, trial = reporter.task.params, TrialInfo(reporter) if "trial" in self._roles else None
+    def _report(self, result: Any, trial: TrialInfo | None, reporter: Reporter) -> None:
+        if type(result) is not float and isinstance(result, Iterator | AsyncGenerator):
+            with closing(self._steps(result)) as steps:
+                for step in steps:
+                    reporter.report(as_metrics(step, self.job))
+        elif result is not None or not reporter.has_steps:
+            if trial and isinstance(result, tuple | list):
+                result = by_name(result, self.job.goal)
+            metrics = as_metrics(result, self.job)
+            reporter.result(as_metrics(trial.user_attrs, self.job) | metrics if trial and trial.user_attrs else metrics)
+
+    def _check_read(self, trial: TrialInfo, reporter: Reporter) -> None:
+        """What `_check` cannot know of such an objective before it has run."""
+        unread = [name for name in reporter.task.params if name in trial.unread and name not in self.job.optional]
+        if unread and len(trial.unread) == len(reporter.task.params):
+            mend = f"Add that argument, or call trial.suggest_float('{unread[0]}', ...) or its kin"
+            reporter.fail(
+                MismatchError(f"'{unread[0]}' reached no argument, and was not asked for. {mend}", "objective")
+            )
+        if unread:
+            reporter.notes.append(f"The objective did not ask for {', '.join(unread)}. If it never does, remove that.")
+
+    def _call(self, params: Params, trial: TrialInfo | None) -> Any:
         values = params | deepcopy(self.job.args) if self.job.args else params
         given = {"params": params, "trial": trial, "data": self._data}
         positional, keywords = (

@@ -11,22 +11,25 @@ from hptune.objectives.suggestions import Suggestions
 
 class TrialInfo(Suggestions):
     def __init__(self, reporter: Reporter) -> None:
-        task = reporter.task
-        self.number, self.seed, self.params = task.number, task.seed, task.params
-        self._reporter, self._folders, self._process = reporter, reporter.job.trials, os.getpid()
+        super().__init__(reporter)
+        self.number, self.seed = reporter.task.number, reporter.task.seed
+        self._folder, self._process = reporter.job.folder_name(self.number), os.getpid()
 
     @property
     def dir(self) -> Path:
-        folder = Path(self._folders, str(self.number))
+        folder = Path(self._folder)
         folder.mkdir(parents=True, exist_ok=True)
         return folder
 
-    def report(self, result: Any, step: int | None = None) -> None:
-        """One step: a number or a mapping of metrics. Raises where the trial is to stop. `step` is not used."""
+    def report(self, result: Any = None, step: int | None = None, *, value: Any = None) -> None:
+        """One step: a number or a mapping of metrics. Raises where the trial is to stop.
+
+        `value` is Optuna's name for `result`, and `step` is not used.
+        """
         if os.getpid() != self._process:
             raise TrialError("trial.report was called in another process. Call it where the objective itself runs")
         try:
-            metrics = as_metrics(result, self._reporter.job)
+            metrics = as_metrics(result if value is None else value, self._reporter.job)
         except TrialError as error:
             self._reporter.fail(error)
         self._reporter.report(metrics)

@@ -22,7 +22,8 @@ class Invocation:
     ) -> None:
         """The arguments are the experiment's keys and properties of the same names."""
         self.template, self.args, self.config, self.optional = Template(command), args, config, optional
-        self._config_file = CONFIG_STEM + (Path(config).suffix if config else ".yaml")
+        config_file = CONFIG_STEM + (Path(config).suffix if config else ".yaml")
+        self._files = {"params_file": PARAMS_FILE, "config_file": config_file, "wandb_config": f"{CONFIG_STEM}.wandb"}
 
     @cached_property
     def base(self) -> "BaseConfig | None":
@@ -38,14 +39,17 @@ class Invocation:
         """Make the trial's folder and the files in it, where the command names them."""
         if {"trial.dir", *FILES}.intersection(self.template.names):
             folder.mkdir(parents=True, exist_ok=True)
-        if "params_file" in self.template.names:
-            (folder / PARAMS_FILE).write_text(as_json(params | self.args))
-        if "config_file" in self.template.names:
-            (folder / self._config_file).write_text(self._config_text(params | self.args))
+        for placeholder, name in self._files.items():
+            if placeholder in self.template.names:
+                (folder / name).write_text(self._text(placeholder, params | self.args))
 
-    def _config_text(self, values: Params) -> str:
-        from hptune.objectives.config import as_yaml
+    def _text(self, placeholder: str, values: Params) -> str:
+        if placeholder == "params_file":
+            return as_json(values)
+        from hptune.objectives.config import as_wandb_config, as_yaml
 
+        if placeholder == "wandb_config":
+            return as_wandb_config(values)
         if self.base is None:
             return as_yaml(values)
         if lacking := [name for name in values if name not in self.base and self.needs_key(name)]:
@@ -54,11 +58,6 @@ class Invocation:
 
     def arguments(self, params: Params, number: int, seed: int, folder: Path, inputs: Path | None = None) -> list[str]:
         """`folder` is `trial.dir`. `inputs` is where `write_files` has written, if that is another folder."""
-        built_in = {
-            "params_file": (inputs or folder) / PARAMS_FILE,
-            "config_file": (inputs or folder) / self._config_file,
-            "trial.dir": folder,
-            "trial.seed": seed,
-            "trial.number": number,
-        }
+        built_in: Params = {placeholder: (inputs or folder) / name for placeholder, name in self._files.items()}
+        built_in |= {"trial.dir": folder, "trial.seed": seed, "trial.number": number}
         return self.template.arguments(params | self.args, lambda name: str(built_in.get(name, "")))

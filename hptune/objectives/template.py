@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -10,12 +11,18 @@ from hptune.objectives.overrides import override
 from hptune.values import Params, as_json, spell
 
 GROUPS = ("flags", "switches", "overrides")  # each stands for all values without a placeholder of their own
-FILES = ("params_file", "config_file")
+FILES = ("params_file", "config_file", "wandb_config")
 BUILT_IN = (*GROUPS, *FILES, "trial.dir", "trial.seed", "trial.number")
 
+_WHOLE: dict[str, Callable[[Any], str]] = {
+    "json": partial(as_json, separators=(",", ":")),
+    "hydra": override,
+    "str": str,
+    "repr": repr,
+}
 _SEPARATORS = {"commas": ",", "spaces": " "}
 OPTION = re.compile(r"--?[^\W\d][\w.-]*")
-PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([^{}]*?)(?::(json|commas|spaces|each))?\}")
+PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([^{}]*?)(?::(json|hydra|str|repr|commas|spaces|each))?\}")
 
 
 class Placeholder(NamedTuple):
@@ -24,8 +31,8 @@ class Placeholder(NamedTuple):
 
     def texts(self, value: Any) -> list[str]:
         """The argument is written once for each of these."""
-        if self.form == "json":
-            return [as_json(value, separators=(",", ":"))]
+        if self.form in _WHOLE:
+            return [_WHOLE[self.form](value)]
         items = [spell(item) for item in (value if isinstance(value, list) else [value])]
         return [_SEPARATORS[self.form].join(items)] if self.form in _SEPARATORS else items
 
@@ -33,7 +40,7 @@ class Placeholder(NamedTuple):
         """Whether its argument is left out: the parameter is inactive, or null where that has no spelling."""
         if self.name not in values:
             return self.name not in BUILT_IN
-        return values[self.name] is None and self.form != "json"
+        return values[self.name] is None and self.form not in _WHOLE
 
 
 def placeholders(text: str) -> list[Placeholder]:

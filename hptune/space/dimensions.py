@@ -53,6 +53,23 @@ class Scale:
         return np.exp(flat) if self.log else flat
 
 
+class BetaScale(Scale):
+    """The beta distribution, whose two shape parameters take the place of a bell's."""
+
+    def __init__(self, a: float, b: float) -> None:
+        self.log, self.bell, self.start, self.width = False, (a, b), 0, 1
+
+    def _flatten(self, values: Array) -> Array:
+        from scipy.special import betainc
+
+        return betainc(*self.bell or (), values.clip(0, 1))
+
+    def values(self, units: Array) -> Array:
+        from scipy.special import betaincinv
+
+        return betaincinv(*self.bell or (), units)
+
+
 class Lattice:
     """The values `origin + k * step`, for k from `first` to `last`. Either end may be infinite."""
 

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
-from hptune.space.dimensions import Choices, Dimension, Extended, Interval, Lattice, Scale
+from hptune.space.dimensions import BetaScale, Choices, Dimension, Extended, Interval, Lattice, Scale
 from hptune.space.parameters import Count, Number, Parameter, Points, Positive, Quantum, Values, Whole
 
 
@@ -133,6 +133,25 @@ class QNormal(Bell):
 
     def interval(self) -> Interval:
         return self.bell(self.type, self.q)
+
+
+class Beta(Range):
+    type: Literal["beta"]
+    a: Positive
+    b: Positive
+
+    def interval(self) -> Interval:
+        return Interval(BetaScale(self.a, self.b), 0, 1)
+
+
+class QBeta(Range):
+    type: Literal["qbeta"]
+    a: Positive
+    b: Positive
+    q: Quantum
+
+    def interval(self) -> Interval:
+        return Interval(BetaScale(self.a, self.b), 0, 1, _lattice(0, 1, 0, self.q))
 
 
 def _reaches(dimension: Dimension, value: Any) -> bool:

@@ -1,0 +1,1 @@
+"""First experiment files: from a function or a script, a W&B sweep or an Optuna study."""
