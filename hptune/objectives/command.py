@@ -7,22 +7,28 @@ import subprocess
 import sys
 from collections import deque
 from collections.abc import Iterator
+from contextlib import closing, suppress
 from typing import Any
 
 from hptune.errors import InputError
 from hptune.objectives.invocation import Invocation
 from hptune.objectives.messages import Job, Usage
-from hptune.objectives.parsing import Lines, Parser
+from hptune.objectives.reading.attempt import Attempt
+from hptune.objectives.reading.lines import Lines
+from hptune.objectives.reading.parsing import Parser
 from hptune.objectives.reporter import Reporter, TrialError
 from hptune.processes import cause_of_death, end_command
+
+WAIT_SECONDS = 0.05
+ERROR_LINES = 20
 
 
 class Command:
     def __init__(self, job: Job) -> None:
         assert job.command
         self.job, self._invocation = job, Invocation(job.command, job.args, job.config, job.optional)
-        self._template = self._invocation.template
-        program = self._template.words[0]
+        self._parser = Parser(job)
+        program = self._invocation.template.words[0]
         if "{" not in program and not shutil.which(program):
             mend = "Make it executable and write ./ before it, or put its interpreter first"
             mend = mend if os.path.isfile(program) else "Check the name; a relative path starts at the current folder"
@@ -36,45 +42,58 @@ class Command:
 
     def run(self, reporter: Reporter) -> None:
         task, folder = reporter.task, self.job.folder(reporter.task.number)
-        self._invocation.write_files(task.params, folder)
         words = self._invocation.arguments(task.params, task.number, task.seed, folder)
-        parser, complaints = Parser(self.job.metric, self.job.needs), deque[str](maxlen=20)
-        environment = os.environ | {"PYTHONUNBUFFERED": "1"}
+        with closing(Attempt(self._parser, reporter, words)) as attempt:
+            if not attempt.recall():
+                self._invocation.write_files(task.params, folder)
+                attempt.begin()
+                _execute(words, attempt)
+            attempt.conclude()
+
+
+def _execute(words: list[str], attempt: Attempt) -> None:
+    environment = os.environ | {"PYTHONUNBUFFERED": "1"}
+    try:
+        process = subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=environment)
+    except (OSError, ValueError) as error:
+        raise TrialError(f"cannot start {words[0]}: {error}") from None
+    with process:
         try:
-            process = subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=environment)
-        except (OSError, ValueError) as error:
-            raise TrialError(f"cannot start {words[0]}: {error}") from None
-        with process:
-            try:
-                for line, is_error in _output(process):
-                    if is_error:
-                        parser.note_error_line(line)
-                        complaints.append(line[:500])
-                    elif parser.feed(line) and parser.step:
-                        reporter.report(parser.step, line[:500])
-            finally:
-                end_command(process.pid)  # the command if it still runs, and whatever it left behind
-        if process.returncode:
-            raise TrialError("\n".join([f"the command {cause_of_death(process.returncode)}", *complaints]))
-        if (result := parser.finish(bare=parser.metric != "seconds")) is not None:
-            reporter.result(result)
+            for chunks in _output(process):
+                attempt.follow(chunks)
+        finally:
+            end_command(process.pid)  # the command if it still runs, and whatever it left behind
+    if process.returncode:
+        lines, last = Lines(), deque[str](maxlen=ERROR_LINES)
+        for is_error, chunk in attempt.transcript:
+            last.extend(lines.feed(chunk) if is_error else ())
+        raise TrialError("\n".join([f"the command {cause_of_death(process.returncode)}", *(s[:500] for s in last)]))
 
 
-def _output(process: "subprocess.Popen[bytes]") -> Iterator[tuple[str, bool]]:
-    """Each line, and whether it is from standard error, until the program ends. All of it is passed on as well."""
+def _output(process: "subprocess.Popen[bytes]") -> Iterator[list[tuple[bool, bytes]]]:
+    """What has come since last time, and whether on standard error, until the program ends. It is passed on as well.
+
+    Each stream ends with an empty chunk.
+    """
     pipes: list[Any] = [process.stdout, process.stderr]
     with selectors.DefaultSelector() as selector:
         for pipe in pipes:
-            selector.register(pipe, selectors.EVENT_READ, Lines())
+            selector.register(pipe, selectors.EVENT_READ, pipe is process.stderr)
         while selector.get_map():
             if ended := process.poll() is not None:
                 end_command(process.pid)  # or one that holds the pipes would keep them open
-            if not (ready := selector.select(0.1)) and ended:
+            if not (ready := selector.select(WAIT_SECONDS)) and ended:
+                yield [(key.data, b"") for key in selector.get_map().values()]
                 break
-            for key, _ in ready:
-                if not (chunk := os.read(key.fd, 65536)):
-                    selector.unregister(key.fileobj)
+            chunks = [(key.data, os.read(key.fd, 65536)) for key, _ in ready]
+            for is_error, chunk in chunks:
+                if not chunk:
+                    selector.unregister(pipes[is_error])
                 sys.stderr.buffer.write(chunk)
                 sys.stderr.buffer.flush()
-                yield from ((line, key.fileobj is process.stderr) for line in key.data.feed(chunk))
-    process.wait()
+            yield chunks
+    while True:  # a script that has redirected its output may still be writing its file
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(WAIT_SECONDS)
+            return
+        yield []

@@ -2,22 +2,33 @@
 
 from msgspec import Struct
 
+# The channels. A line of JSON is in its stream's channel with JSON before it.
+OUTPUT, ERROR, EITHER, FILE, JSON = "standard output", "standard error", "the output", "the file", "JSON on "
+ONE_UNIT = "Have the command print it in one unit, or take a time's unit into a group of metrics.pattern to get seconds"
+
+
+def same_unit(a: str, b: str) -> bool:
+    """A number may leave out its unit, but 900 is not in the unit of 1.2k."""
+    return a == b or (not (a and b) and a + b not in ("k", "K", "M", "G", "B", "T"))
+
 
 class Form(Struct, omit_defaults=True):
-    channel: str = ""  # where the steps are: a stream, the JSON on a stream, or a file
-    passed_over: list[str] = []  # the kinds of line that have the metric's name and did not count
+    channel: str = ""  # where the steps are
+    passed_over: list[str] = []  # "channel: label" for each kind of line that had the metric's name and did not count
     units: dict[str, str] = {}  # by metric
+
+    def passes_over(self, channel: str, kind: str) -> bool:
+        if channel == self.channel:
+            return kind in self.passed_over
+        return any(each.startswith(f"{channel}:") for each in self.passed_over)
 
     def clash(self, later: "Form") -> str | None:
         """Why a later trial's values do not compare with the first one's."""
         for name, unit in self.units.items():
-            if later.units.get(name, unit) != unit:
-                return (
-                    f"'{name}' is in {unit} in one trial and in {later.units[name]} in another. Have the command print"
-                    " it in one unit, and run with --restart. A time is also read as seconds where the group of"
-                    " metrics.pattern takes in its unit"
-                )
-        if "output" in later.channel and "error" in self.channel and any("error" in k for k in later.passed_over):
+            if not same_unit(unit, other := later.units.get(name, unit)):
+                units = f"'{unit}' in one trial and '{other}' in another"
+                return f"the unit of '{name}' is {units}. {ONE_UNIT}. Then run with --restart"
+        if self.channel.endswith(ERROR) and later.channel.endswith(OUTPUT) and later.passes_over(self.channel, ""):
             return (
                 "the first trial printed the metric on standard error alone, and a later one on standard output too."
                 " Pick the lines that count with metrics: {lines: <a word that only they have>}, and run with --restart"

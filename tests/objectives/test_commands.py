@@ -2,47 +2,9 @@ import shlex
 import subprocess
 import sys
 
-import pytest
-
-from hptune.objectives.parsing import Lines, Parser
-from hptune.objectives.reporter import TrialError
 from tests.support import wait_until
 
 PYTHON = shlex.quote(sys.executable)
-
-
-def parse(output, metric="loss"):
-    parser, lines, steps = Parser(metric, [metric]), Lines(), []
-    for chunk in [*(output[i : i + 7].encode() for i in range(0, len(output), 7)), b""]:
-        steps += [parser.step for line in lines.feed(chunk) if parser.feed(line)]
-    return [result] if (result := parser.finish(bare=True)) else steps
-
-
-@pytest.mark.parametrize(
-    ("output", "losses"),
-    [
-        ("epoch 1: train_loss=9 val/loss=8 loss=1e-3, acc: 0.5\n", [0.001]),
-        ("loss: 3\r\nloss = -2.5.\r\n", [3, -2.5]),
-        ("\x1b[32mloss\x1b[0m=tensor(0.5)\n{'loss': 0.25}", [0.5, 0.25]),
-        ("loss=9\rloss=8\rloss=7\nloss=6\n", [7, 6]),
-        ('{"loss": 2}\nloss=9\n{"other": 1}\n{"loss": 1}\n7\n', [2, 1]),
-        ("3\nstarting\n0.75\n\n", [0.75]),
-        ("loss=2\n5\n", [2]),
-    ],
-)
-def test_what_counts_as_a_step(output, losses):
-    assert [step["loss"] for step in parse(output)] == losses
-
-
-def test_other_metrics_join_their_own_step():
-    steps = parse("lr=1\nloss=5\nacc=10\nlr=2\nloss=4\nacc=20\nsize=7\n")
-    assert steps == [{"lr": 1, "loss": 5, "acc": 10}, {"lr": 2, "loss": 4, "acc": 20, "size": 7}]
-
-
-@pytest.mark.parametrize("output", ["loss=0,93", "loss=1,000", "train loss: 1 val loss: 2", "7\ndone", "best_loss=1"])
-def test_unclear_output_is_never_guessed_at(output):
-    with pytest.raises(TrialError):
-        parse(output)
 
 
 def test_an_existing_script_is_tuned_unchanged_and_best_reruns_it(anywhere):
@@ -74,17 +36,16 @@ def test_failing_commands(anywhere):
     script = """
         case $1 in
           status) echo loss=0; echo 'out of memory' >&2; exit 3;;
-          silent) echo accuracy=1; echo loss=1 >&2;;
+          silent) echo accuracy=1; echo size=1 >&2;;
           hang) sleep 600 & sleep 600;;
           leaves) sleep 600 & echo loss=1;;
         esac
     """
     anywhere.write("t.sh", script)
-    trials = anywhere.tune(
-        command="sh t.sh {x}", space={"x": ["status", "silent", "hang", "leaves"]}, budget=4, timeout=3
-    )
+    space = {"x": ["status", "silent", "hang", "leaves"]}
+    trials = anywhere.tune(command="sh t.sh {x}", space=space, start={"x": "leaves"}, budget=4, timeout=3)
     by_name = {trial["params"]["x"]: trial for trial in trials}
     assert by_name["status"]["error"] == "the command exited with status 3\nout of memory"
-    assert "output: accuracy" in by_name["silent"]["error"] and "not count: loss" in by_name["silent"]["error"]
+    assert "output: accuracy" in by_name["silent"]["error"] and "error: size" in by_name["silent"]["error"]
     assert (by_name["hang"]["status"], by_name["leaves"]["value"]) == ("timeout", 1)
     wait_until(lambda: not anywhere.processes(), 10)

@@ -1,0 +1,152 @@
+"""The reading of one run of a command, from before it starts to its result or a refusal."""
+
+from contextlib import suppress
+from typing import TYPE_CHECKING, NoReturn
+
+from hptune.errors import InputError
+from hptune.objectives.conversion import encodable
+from hptune.objectives.reading.files import Files, file_pattern, marks_before, marks_of, matches, nearby
+from hptune.objectives.reading.output import Output
+from hptune.objectives.reading.parsing import Parser
+from hptune.objectives.reading.reader import Missing, Reader, Unreadable
+from hptune.objectives.reading.series import Ambiguous, Choice
+from hptune.objectives.reading.transcript import Facts, Transcript
+from hptune.objectives.reporter import Reporter, TrialError
+from hptune.values import brief, count
+
+if TYPE_CHECKING:
+    from hptune.objectives.reading.teaching import Teacher
+
+
+class Attempt:
+    def __init__(self, parser: Parser, reporter: Reporter, words: list[str]) -> None:
+        self.job, self._parser, self._reporter, self._words = parser.job, parser, reporter, words
+        self._task, self._folder = reporter.task, parser.job.folder(reporter.task.number)
+        self._pattern = file_pattern(self.job, self._task) if "file" in self.job.metrics else None
+        self._is_first = self._task.form is None  # no trial has succeeded yet
+        self._reader = Reader(reporter)
+        self._files: Files | None = None
+        self._output: Output | None = None  # while the output is being followed
+        self.transcript = Transcript(self._folder, Facts([]))
+
+    def recall(self) -> bool:
+        """Take up what an earlier run could not read, if all that is needed of it is still there."""
+        if not (kept := Transcript.kept(self._folder, self._words)):
+            return False
+        self._open_files(kept.facts)
+        written = kept.facts.written or {}
+        lost = marks_of(list(written)) != written if kept.facts.written is not None else True
+        if self._files and (lost or not self._files.written().items() <= written.items()):
+            kept.close()
+            kept.forget()
+            return False
+        self.transcript = kept
+        self._reporter.start_over(kept.facts.seconds)
+        return True
+
+    def _open_files(self, facts: Facts) -> None:
+        self._files = Files(self._parser, self._pattern, facts.before) if self._pattern else None
+
+    def _candidates(self) -> list[str]:
+        """The files in which the user may look for the metrics, after this trial."""
+        paths = matches(self._pattern) if self._pattern else []
+        return paths + nearby(self.job, self._task) if self._is_first and self.job.metric != "seconds" else paths
+
+    def begin(self) -> None:
+        self.transcript.facts.before = marks_before(self._candidates())
+        self._open_files(self.transcript.facts)
+        self._output = None if self._files else Output(self._parser, self._reader)
+
+    def follow(self, chunks: list[tuple[bool, bytes]]) -> None:
+        """Call often while the command runs."""
+        for is_error, chunk in chunks:
+            self.transcript.add(is_error, chunk)
+            try:
+                if self._output:
+                    self._output.feed(is_error, chunk)
+            except Unreadable:  # the command goes on, so that it need not run again
+                self._output = None
+        if self._files:
+            self._files.poll(self._reader)
+
+    def conclude(self) -> None:
+        """After the command has ended well."""
+        facts, live_steps = self.transcript.facts, len(self._reporter.progress.curve)
+        if not self.transcript.is_kept:
+            facts.seconds = self._reporter.seconds
+            if self._is_first or self._files:
+                after = marks_of(self._candidates())
+                facts.written = {path: mark for path, mark in after.items() if mark != facts.before.get(path)}
+        try:
+            choices = self._read()
+        except Missing as missing:
+            self._refuse_missing(missing.name)
+        except Ambiguous as ambiguous:
+            self._refuse(self._teacher().ambiguous(ambiguous.rivals))
+        except Unreadable as problem:
+            self._refuse(f"{problem}.")
+        finally:
+            if self.transcript.is_kept:
+                self.transcript.forget()
+        choice, steps = choices.get(self.job.metric), len(self._reporter.progress.curve)
+        notes = self._lesson(choice) if self._is_first and (choice or self.job.metric != "seconds") else []
+        if (self.job.max_steps or 0) > 1:
+            came_late = bool(self._files) and live_steps < 2 and facts.seconds > 1 and not self.transcript.is_kept
+            notes += self._teacher().about_stopping(steps, came_late)
+        self._reporter.notes += [encodable("\n".join(notes))] if notes else []
+
+    def _read(self) -> dict[str, Choice]:
+        if not self._output:
+            self._read_again()
+        choices = self._reader.choices()
+        if not self._reader.followed(choices):
+            self._read_again({name: choice.steps.kind for name, choice in choices.items()})
+            choices = self._reader.choices()
+        self._reader.finish(choices)
+        return choices
+
+    def _read_again(self, kinds: dict[str, str] | None = None) -> None:
+        self._reporter.start_over()
+        self._reader = Reader(self._reporter, kinds)
+        if self._files:
+            return self._files.read(self._reader)
+        output = Output(self._parser, self._reader)
+        for is_error, chunk in self.transcript:
+            output.feed(is_error, chunk)
+
+    def _teacher(self) -> "Teacher":
+        from hptune.objectives.reading.teaching import Teacher
+
+        return Teacher(self.job, str(self._folder), self.transcript)
+
+    def _refuse_missing(self, name: str) -> NoReturn:
+        """Once a trial has succeeded, or the user has run this one again unmended, the fault is the trial's own."""
+        problem, mend = self._teacher().missing(name, list(self._files.written()) if self._files else [])
+        settings, facts = ascii([self.job.needs, self.job.metrics]), self.transcript.facts
+        if not self._is_first or facts.lacked == settings:
+            raise TrialError(problem)
+        facts.lacked = settings
+        self._refuse(f"{problem}\n{mend}\nIf only this trial lacks it, run again as it is, and it counts as failed.")
+
+    def _refuse(self, problem: str) -> NoReturn:
+        with suppress(OSError, UnicodeError):
+            self.transcript.keep(self._words)
+            problem += "\nIts output is kept: after a mend to the experiment, it is read again and not run again."
+        raise InputError(
+            encodable(f"trial {self._task.number}: {problem}"), "metrics" if self.job.metrics else "command"
+        )
+
+    def _lesson(self, choice: Choice | None) -> list[str]:
+        """Where the value came from."""
+        outcome, name = self._reporter.finish(), self.job.metric
+        steps = len(outcome.curve or ())
+        how = f"the {self.job.goal.score} of {count(steps, 'step')}" if steps > 1 else count(steps, "step")
+        where = "" if self._files or not outcome.form else f" in {outcome.form.channel}"
+        return [
+            f"Trial {outcome.number} gave {name} = {brief(outcome.metrics[name], 6)}{where} ({how}).",
+            f"  Read from: {(outcome.origin or '')[:200]}",
+            *(f"  Passed over: {series.last.excerpt}" for series in self._reader.passed_over(choice)[:3]),
+        ]
+
+    def close(self) -> None:
+        self.transcript.close()

@@ -1,0 +1,164 @@
+"""The names and values in one line of output."""
+
+import json
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from hptune.objectives.conversion import as_metrics
+from hptune.objectives.messages import Job
+from hptune.objectives.reading.labels import label_of, label_of_row
+from hptune.objectives.reading.numbers import (
+    DURATION,
+    NO_VALUE,
+    NUMBER,
+    UNIT,
+    in_seconds,
+    number,
+    quantity,
+    seconds,
+    unit_name,
+)
+from hptune.objectives.reading.series import Mention
+from hptune.results.trial import Metrics
+
+MAX_LAYOUTS = 4096
+MAX_LAYOUT_LINE = 2000  # characters
+
+_START, _OPENING = r"(?<![\w./@-])", r"""(?:[\w.]++\()?["']?"""  # as in tensor(0.5) and '0.5'
+NAME = rf"{_START}[^\W\d][\w./@-]*+"
+PAIR = re.compile(rf"""({NAME})["']?\s*+[=:]\s*+{_OPENING}({NUMBER})""")
+_VALUE = re.compile(
+    rf"""["']?(?:\s*+(?P<sign>[=:])|\s++[|│]?|[|│]|$)\s*+"""
+    rf"""(?:{_OPENING}(?:(?P<time>{DURATION})|(?P<number>{NUMBER})(?: ?(?P<unit>{UNIT}))?)"""
+    r"""|(?=["']?(?P<text>\S{0,40})))"""
+)
+_AVERAGE = re.compile(rf"\s*+\(\s*+(?=-?\d++\.\d)({NUMBER}) ?({UNIT})?\s*+\)")  # as in timm's 62.5 (85.0)
+_NO_VALUE_AFTER = re.compile(r"\s*+[=:]|/")  # `loss 2: ...` and `loss 2/10` count something
+_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+
+
+class Slot(NamedTuple):
+    """Where a line has a value for a needed name."""
+
+    name: str
+    label: str
+    convert: Callable[[str], float | str]
+    unit: str
+    start: int
+    end: int
+
+
+class Layout(NamedTuple):
+    """Lines that differ only in their digits have the same layout, so each is worked out once."""
+
+    slots: list[Slot]
+    pairs: list[tuple[slice, slice, Callable[[str], float]]]  # the other names, and their values
+
+
+def group_name(name: str) -> str:
+    """What a pattern's group is called for a metric such as val/loss."""
+    return re.sub(r"\W|^(?=\d)", "_", name)
+
+
+class Parser:
+    def __init__(self, job: Job) -> None:
+        self.job, self.pattern = job, re.compile(job.metrics.get("pattern", ""))
+        self._needed = {group_name(name): name for name in job.needs}
+        self.names = [name for name in job.needs if group_name(name) not in self.pattern.groupindex]  # found by name
+        self._with_digits = [name for name in self.names if re.search(r"\d", name)]
+        self._finders = [(name, re.compile(rf"{_START}{re.escape(name)}(?![\w./@-])")) for name in self.names]
+        self._layouts: dict[bytes, Layout] = {}
+
+    def text(self, line: str) -> tuple[Metrics, list[Mention]]:
+        """The values of the other names, and the mentions of the needed ones."""
+        shape = line
+        for index, name in enumerate(self._with_digits):
+            shape = shape.replace(name, f"\n{chr(0x100 + index)}")
+        if not (layout := self._layouts.get(key := shape.encode().translate(_ZEROS))):
+            layout = self._layout(line)
+            if len(self._layouts) >= MAX_LAYOUTS:
+                self._layouts.clear()
+            if len(line) <= MAX_LAYOUT_LINE:
+                self._layouts[key] = layout
+        return (
+            {line[name]: convert(line[value]) for name, value, convert in layout.pairs},
+            [(name, label, convert(line[at:end]), unit, at) for name, label, convert, unit, at, end in layout.slots],
+        )
+
+    def _layout(self, line: str) -> Layout:
+        slots = [slot for name, finder in self._finders for slot in _slots(line, name, finder)]
+        taken = {slot.start for slot in slots}
+        pairs = [pair for pair in PAIR.finditer(line) if pair.start(2) not in taken and pair[1] not in self.job.needs]
+        return Layout(slots, [(slice(*pair.span(1)), slice(*pair.span(2)), _converter(pair[2])) for pair in pairs])
+
+    def groups(self, line: str) -> tuple[Metrics, list[Mention]]:
+        """As `text`, for the pattern. It picks the quantity, so its mentions have no label."""
+        found: dict[str, str] = {}
+        for match in self.pattern.finditer(line):
+            found = {group: text for group, text in match.groupdict().items() if text is not None} | found
+        values = {group: in_seconds(*quantity(text)) for group, text in found.items()}
+        return (
+            {group: value for group, (value, _) in values.items() if group not in self._needed},
+            [(self._needed[group], "", *value, 0) for group, value in values.items() if group in self._needed],
+        )
+
+    def row(self, document: dict[str, Any], label: str = "") -> tuple[Metrics, list[Mention]]:
+        """As `text`, for a JSON object or a table's row. A needed name other than the metric may have any value."""
+        metrics, mentions = as_metrics(document, self.job), list[Mention]()
+        label = f"{label} {label_of_row(metrics.values())}".strip()
+        for name in self.names:
+            if name in metrics:
+                value = metrics[name]
+                value, unit = (value, "") if type(value) is float else quantity(_spelled(value))
+                if name in self.job.goal.metrics or not isinstance(value, str):
+                    mentions.append((name, label, value, unit, 0))
+                    del metrics[name]
+        return metrics, mentions
+
+
+def _spelled(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _converter(text: str) -> Callable[[str], float]:
+    return number if text.isdigit() or "," in text else float
+
+
+def _slots(line: str, name: str, finder: re.Pattern[str]) -> list[Slot]:
+    slots, since = list[Slot](), 0
+    for found in finder.finditer(line):
+        if not (match := _VALUE.match(line, found.end())) or not _is_value(match, name):
+            continue
+        again = "+" * min(len(slots), 9)  # tells apart the values of one line
+        label = again + label_of(line[since : found.start()], line[match.end() : match.end() + 200])
+        since, unit = match.end(), unit_name(match["unit"])
+        if match["time"]:
+            slots.append(Slot(name, label, seconds, "s", *match.span("time")))
+        elif match["number"]:
+            slots.append(Slot(name, label, _converter(match["number"]), unit, *match.span("number")))
+            if (average := _AVERAGE.match(line, since)) and unit_name(average[2]) == unit:
+                slots.append(Slot(name, f"{label} ()", number, unit, *average.span(1)))
+        else:
+            slots.append(Slot(name, label, _bare, "", *match.span("text")))
+    return slots
+
+
+def _bare(text: str) -> str:
+    return text.rstrip(",;.)]}'\"")
+
+
+def _is_value(match: re.Match[str], name: str) -> bool:
+    """Without = or :, a name may just be a word in a sentence."""
+    if match["sign"] or name == "seconds":
+        return bool(match["sign"])
+    if (text := match["text"]) is not None:
+        return not text or text[0].isdigit() or _bare(text).lower() in NO_VALUE
+    return not _NO_VALUE_AFTER.match(match.string, match.end())
+
+
+def json_object(text: str) -> dict[str, Any] | None:
+    with suppress(ValueError, RecursionError):
+        return document if isinstance(document := json.loads(text), dict) else None
+    return None

@@ -1,0 +1,79 @@
+"""A copy of what one run of a command gave, to read once more now, or in a later run when the experiment is mended."""
+
+import os
+import shutil
+import struct
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from tempfile import SpooledTemporaryFile
+from typing import IO
+
+import msgspec
+
+from hptune.objectives.reach import is_script, reach
+from hptune.objectives.reading.marks import Mark
+from hptune.results.files import replacing
+
+KEPT = "unread-output.bin"  # in the trial's folder
+IN_MEMORY = 1 << 20  # bytes
+
+_FRAME = struct.Struct("<?I")  # whether it is from standard error, and its length
+
+
+class Facts(msgspec.Struct):
+    words: list[str]
+    seconds: float = 0.0
+    before: dict[str, Mark] = {}  # the files that may hold metrics, as the command found them
+    written: dict[str, Mark] | None = None  # those that it changed, as it left them; None where nobody looked
+    code: dict[str, Mark | None] = {}
+    lacked: str = ""  # how it was being read, if it lacked a metric
+
+
+class Transcript:
+    def __init__(self, folder: Path, facts: Facts, file: IO[bytes] | None = None) -> None:
+        self.facts, self._path, self.is_kept = facts, folder / KEPT, bool(file)
+        self._file = file or SpooledTemporaryFile(IN_MEMORY, dir=str(folder))  # noqa: SIM115
+        self._start = self._file.tell()
+
+    @classmethod
+    def kept(cls, folder: Path, words: list[str]) -> "Transcript | None":
+        """What an earlier run left, if the command and its code are the same."""
+        with suppress(OSError, msgspec.DecodeError):
+            facts = msgspec.json.decode((file := (folder / KEPT).open("rb")).readline(), type=Facts)
+            if facts.words == _portable(words) and facts.code == _code(words):
+                return cls(folder, facts, file)
+            file.close()
+        return None
+
+    def add(self, is_error: bool, chunk: bytes) -> None:
+        self._file.write(_FRAME.pack(is_error, len(chunk)) + chunk)
+
+    def __iter__(self) -> Iterator[tuple[bool, bytes]]:
+        self._file.seek(self._start)
+        while frame := self._file.read(_FRAME.size):
+            is_error, size = _FRAME.unpack(frame)
+            yield is_error, self._file.read(size)
+
+    def keep(self, words: list[str]) -> None:
+        self.facts.words, self.facts.code = _portable(words), _code(words)
+        self._file.seek(self._start)
+        with replacing(self._path) as file:
+            file.write(msgspec.json.encode(self.facts) + b"\n")
+            shutil.copyfileobj(self._file, file)
+        self.is_kept = False  # the file is now the next run's
+
+    def forget(self) -> None:
+        self._path.unlink(missing_ok=True)
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def _portable(words: list[str]) -> list[str]:
+    return [ascii(os.fsencode(word)) for word in words]
+
+
+def _code(words: list[str]) -> dict[str, Mark | None]:
+    code, named = reach(words)
+    return {ascii(path): Mark.of(str(path)) for path in code | set(filter(is_script, named))}

@@ -1,0 +1,106 @@
+"""`metrics.file`: its formats, and that only what a trial wrote counts."""
+
+import json
+import sys
+
+import pytest
+
+from tests.objectives.test_output import STRICT, mends, values
+
+
+@pytest.fixture
+def written(replay):
+    def run(content, name="m.csv", append=False, **keys):
+        (replay.folder / "new.txt").write_bytes(content.encode())
+        return replay(script=f"cat new.txt {'>>' if append else '>'} {name}", **{"file": name} | keys)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "epoch,train,loss\n0,9,\n0,,0.5\n1,8,\n1,,0.4\n2,7,\n",
+        "\ufeffloss,epoch\r\n0.5,0\r\n\r\n0.4,1\r\n,\r\n",
+        "     epoch,      loss\n         0,       0.5\n         1,       0.4",
+        '#{"t_start": 1}\nnote,loss\n"a,\nb",0.5\nc,"0.4"\n',
+        "epoch;loss\n0;0,5\n1;0,4\n",
+        "epoch\tloss\n0\tNA\n1\t0.5\n2\t4e-1\n",
+        "epoch,loss\n0,0.5\nloss,epoch\n0.4,1\n",
+        '{"train": 9}\n{"loss": 0.5}\n\n{"loss": "0.4"}',
+        '[\n{"loss": 0.5},\n{"loss": 0.4}\n]',
+    ],
+)
+def test_a_row_with_the_metric_is_a_step(written, content):
+    assert values(written(content)) == [0.5, 0.4]
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_document_with_a_nested_metric(written, indent):
+    outcome = written(json.dumps({"val": {"loss": 0.4}, "size": 3}, indent=indent), "m.json", metric="val.loss")
+    assert (outcome.metrics["val.loss"], outcome.metrics["size"]) == (0.4, 3) and outcome.origin.startswith("m.json")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("epoch,loss\n0,0,5\n", "more cells than the header"),
+        ("loss,loss\n1,2\n", "two columns"),
+        ("epoch,loss\n0,0.5\n1,0.3\nmean,0.4\n", "2 quantities"),
+        ('{"loss": 1}\n{"loss": 0.', "line 2"),
+        ('{\n"loss": 1,', "not valid JSON"),
+        ('{"loss": [0.5, 0.4]}', "not one number"),
+        ("epoch,val_loss\n0,1\n", "minimize: val_loss"),
+    ],
+)
+def test_unclear_files_are_refused(written, content, cause):
+    assert cause in written(content).refusal[0]
+
+
+@pytest.mark.parametrize("last", ["nan", "NA", '"1,200"', "inf"])
+def test_a_last_row_that_is_no_number_fails_the_trial(written, last):
+    outcome = written(f"epoch,loss\n0,0.5\n1,{last}\n")
+    assert outcome.status == "failed" and not outcome.refusal
+
+
+def test_rows_of_two_phases_are_refused_with_yaml_that_picks_each(written):
+    content = "phase,loss\nTrain,0.1\nVal,0.4\n"
+    assert [values(written(content, **keys)) for keys in mends(written(content))] == [[0.1], [0.4]]
+
+
+def test_two_files_with_the_metric_are_refused(replay):
+    script = "printf 'loss\\n1\\n' > train.csv; printf 'loss\\n2\\n' > val.csv"
+    assert mends(replay(script=script, file="*.csv")) == [{"file": "train.csv"}, {"file": "val.csv"}]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "append"),
+    [
+        ("loss\n0.1\n", "0.5\n0.4\n", True),
+        ("loss\n0.1\n", "loss\n0.5\n0.4\n", True),
+        ("loss\n0.1\n", "loss\n0.5\n0.4\n", False),
+        ("loss\n0.5\n0.4\n", "loss\n0.5\n0.4\n", False),
+        ("loss\n0\n", "loss\n0.5\n0.4\n", False),
+        ('{"loss": 0.1}\n', '{"loss": 0.5}\n{"loss": 0.4}\n', True),
+        ('[\n {"loss": 0.1}\n]', '[\n {"loss": 0.1},\n {"loss": 0.5},\n {"loss": 0.4}\n]', False),
+    ],
+)
+def test_only_what_this_trial_wrote_counts(written, old, new, append):
+    assert values(written(new, append=append, first=written(old))) == [0.5, 0.4]
+
+
+def test_a_file_that_the_trial_left_alone_does_not_count(written, replay):
+    first = written("loss\n0.1\n")
+    assert "wrote no file" in replay(file="*.csv", first=first).error
+
+
+def test_a_growing_file_stops_a_trial_also_when_a_column_is_added(written, replay):
+    first = written("loss\n0\n0\n0\n0\n")
+    script = "printf 'train\\n1\\n' > m.csv; sleep 0.1; printf 'loss,train\\n,1\\n5,\\n5,\\n5' > m.csv; sleep 60"
+    outcome = replay(script=script, file="m.csv", first=first, rule=STRICT)
+    assert (outcome.status, outcome.curve) == ("stopped", [5, 5])
+
+
+def test_events_without_tensorboard_name_the_extra(written, monkeypatch):
+    monkeypatch.setitem(sys.modules, "tensorboard.backend.event_processing.event_file_loader", None)
+    assert "'tensorboard' extra" in written("x", "events.out.tfevents.1", file="events*").refusal[0]
