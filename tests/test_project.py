@@ -16,6 +16,7 @@ MAY_IMPORT = {
     "execution": {"results", "objectives", "processes"},
     "experiment": {"space", "results", "objectives"},
     "search": {"space", "results", "objectives", "execution", "experiment", "strategies"},
+    "starting": {"space", "results", "experiment", "objectives"},
     "report": {"objectives", "space", "results", "experiment", "strategies"},
 }
 

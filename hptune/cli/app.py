@@ -118,7 +118,9 @@ def best(
     if as_json:
         out(json.dumps([*map(record, trials)] if several else record(trials[0]), indent=2))
     elif as_yaml:
-        out(views.as_yaml([trial.params for trial in trials] if several else trials[0].params).rstrip())
+        from hptune.experiment import writing
+
+        out(writing.as_yaml([trial.params for trial in trials] if several else trials[0].params).rstrip())
     elif several:
         from hptune.cli.tables import print_ranking
 

@@ -7,7 +7,8 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from hptune.cli.terminal import console, err
-from hptune.cli.views import failure_text, step_text
+from hptune.cli.views import step_text
+from hptune.report.failures import failure_text
 from hptune.results.trial import Trial
 from hptune.search.watcher import Status, Watcher
 from hptune.values import brief, count, duration, printable

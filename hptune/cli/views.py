@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hptune.cli.terminal import console, out
 from hptune.errors import InputError
-from hptune.report.failures import causes, output_end
+from hptune.report.failures import causes, failure_text, output_end
 from hptune.results.files import OUTPUT
 from hptune.results.results import Results
 from hptune.results.trial import Goal, Running, Trial
@@ -140,23 +140,3 @@ def print_details(results: Results, number: int) -> None:
     for path in filter(Path.is_file, outputs):
         out(f"\n{'The end of the output' if path.stat().st_size > TAIL_BYTES else 'Output'} ({shown(path)}):")
         out(output_end(path, TAIL_BYTES))
-
-
-def failure_text(trial: Trial) -> str:
-    error, traceback = trial.error or "", (trial.traceback or "").strip()
-    return traceback if traceback.endswith(error) else f"{traceback}\n{error}".strip()
-
-
-def as_yaml(params: Params | list[Params]) -> str:
-    """YAML that means the same to hptune and to other readers: text that could pass for anything else is quoted."""
-    import yaml
-
-    from hptune.experiment.reading import doubt, resolve
-
-    class Dumper(yaml.SafeDumper):
-        def represent_str(self, data: str) -> yaml.ScalarNode:
-            plain = resolve(data) == data and not doubt(data)
-            return self.represent_scalar("tag:yaml.org,2002:str", data, None if plain else "'")
-
-    Dumper.add_representer(str, Dumper.represent_str)
-    return yaml.dump(params, Dumper=Dumper, sort_keys=False)

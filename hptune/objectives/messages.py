@@ -1,5 +1,6 @@
 """What a worker is told, and what it answers."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from hptune.results.trial import Goal, Metrics, Status
 from hptune.values import Params
 
 
-class Job(Struct):
+class Job(Struct, dict=True):
     """What is the same for every trial."""
 
     objective: str | None
@@ -33,7 +34,7 @@ class Job(Struct):
     callables: bytes = b""  # `objective` and `setup`, where a Python caller gave the things themselves
     one_folder: bool = False  # `trials` is itself the folder of the one trial that runs
 
-    @property
+    @cached_property
     def metric(self) -> str:
         """The metric that makes a step, and that a bare number stands for."""
         return next((name for name in self.goal.metrics if name != "seconds"), "seconds")

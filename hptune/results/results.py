@@ -1,7 +1,6 @@
 """A trial log as Python callers and the views see it."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -62,10 +61,17 @@ class Results:
 
     def leader_history(self) -> list[tuple[Trial, Trial]]:
         """Each trial after which the leader or its figures changed, with that leader. For one metric."""
+        loss = self.goal.loss
         standings, history = Standings(self.goal, self.settings.repeats), list[tuple[Trial, Trial]]()
         for trial in sorted(
             self.trials, key=lambda trial: 0 if trial.started is None else trial.started + trial.seconds
         ):
+            if (
+                not self.repeated
+                and history
+                and (trial.value is None or loss(trial.value) > loss(history[-1][1].value or 0))
+            ):
+                continue  # which saves time
             standings.add(trial)
             history += [(trial, leader) for leader in standings.leaders[:1] if not history or leader != history[-1][1]]
         return history
@@ -90,17 +96,6 @@ class Results:
         """The names that `trials` use, in the experiment's order."""
         used = {name: None for trial in trials for name in trial.params}
         return [name for name in self.settings.space | used if name in used]
-
-    def failures(self) -> dict[str, list[int]]:
-        """The failed trials' numbers by cause, the commonest first. Causes that differ only in numbers are one."""
-        causes: dict[str, tuple[str, list[int]]] = {}
-        for trial in self.trials:
-            if trial.failed:
-                first, *rest = (trial.error or trial.status).splitlines()
-                cause = f"{first}: {rest[-1]}" if rest and self.settings.command else first
-                kind = re.sub(r"-?\d[\w.+-]*", "", cause[:300])
-                causes.setdefault(kind, (cause[:300], []))[1].append(trial.number)
-        return dict(sorted(causes.values(), key=lambda group: -len(group[1])))
 
     def other_winner(self) -> Trial | None:
         """The trial that would win under `score: best` in place of `last`, or the other way round, if it is another."""

@@ -38,9 +38,7 @@ def judge(trial: Trial, experiment: Experiment, in_space: bool = True) -> Trial:
         trial.metrics = trial.scores[goal.score]
         other = trial.scores["best" if goal.score == "last" else "last"]
         trial.other_score = other if other != trial.metrics and goal.score != "mean" and not goal.tradeoff else None
-    if not trial.failed and any(
-        "seconds" in names for names in (goal.metrics, *(r.names for r in experiment.requirements))
-    ):
+    if not trial.failed and ("seconds" in goal.metrics or any("seconds" in r.names for r in experiment.requirements)):
         trial.metrics.setdefault("seconds", trial.seconds)
     value = trial.metrics.get(goal.metrics[0])
     trial.value = float(value) if value is not None and is_number(value) and not goal.tradeoff else None

@@ -15,7 +15,7 @@ import hptune
 from hptune.experiment.reading import read_yaml
 from tests.support import HPTUNE, ROOT, UNIT
 
-COMMANDS = ["run", "best", "show", "grid-size", "check", "init", "report", "compare", "schema"]
+COMMANDS = ["run", "best", "show", "grid-size", "check", "init", "import", "rerun", "report", "compare", "schema"]
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -126,7 +126,7 @@ def test_the_schema_accepts_the_shipped_experiments_and_refuses_mistakes(project
         assert not validator.is_valid({"space": {"x": 1}} | mistake)
 
 
-@pytest.mark.parametrize(("module", "extra"), [("plotly", "report"), ("distributed", "dask")])
+@pytest.mark.parametrize(("module", "extra"), [("jinja2", "report"), ("distributed", "dask")])
 def test_a_missing_extra_names_its_install_command(project, module, extra):
     project.tune("def f(x): return x")
     project.experiment(cluster="unused.make", budget=9)

@@ -166,6 +166,13 @@ def test_a_log_of_the_first_release_is_scored_anew(project, score):
     assert project.best()["value"] == pytest.approx(max(curve) if score == "best" else sum(curve) / len(curve))
 
 
+def test_integer_keys_are_restored_from_the_log(project):
+    project.write("train.py", "def f(w): return -sum(w or [])")
+    project.write("experiment.yaml", "objective: train.f\nminimize: loss\nspace: {w: [null, {0: 1, 7: 5}]}\nbudget: 2")
+    project.run()
+    assert hptune.load(project / "results.json").best.params == {"w": {0: 1, 7: 5}}
+
+
 MOODY = """
     import os, random, signal, psutil
     def f(x, y, trial, z=0):
