@@ -31,7 +31,9 @@ def check_command(experiment: Experiment, names: list[str], points: list[Params]
     problems = [*_shell(template), *_spelling(template, known)]
     if not problems:
         problems += _unreached(template, [name for name in known if name not in experiment.optional])
-        problems += [*_changed(template, examples), *_dropped(template, examples, experiment.optional)]
+        problems += _changed(template, examples)
+        if experiment.config or not set(FILES).intersection(template.names):  # no file is sure to hold every value
+            problems += _dropped(template, examples, experiment.optional)
         problems += _dangling(template, examples) if points else []
     yield from ((("command",), problem) for problem in problems)
     if "config_file" in template.names:
@@ -122,7 +124,7 @@ def _list_spellings(word: str, name: str, value: list[Any]) -> str:
 
 def _dropped(template: Template, examples: list[Params], optional: Sequence[str]) -> Iterator[str]:
     """Values whose only argument is left out, because it also names one that is absent."""
-    if set(FILES).intersection(template.names) or all(len(found) < 2 for found in template.placeholders):
+    if all(len(found) < 2 for found in template.placeholders):
         return
     words = list(zip(template.words, template.placeholders, strict=True))
     reported = set()

@@ -189,7 +189,7 @@ class Builder:
 
     def question(self, place: Place, reason: str) -> None:
         """Refuse a doubtful scalar where it is a value for the objective; elsewhere its key's type decides."""
-        if not (len(place) == 3 and place[0] == "space" and place[2] == "log"):
+        if not (len(place) == 3 and place[0] == "space" and place[2] in ("log", "rounded")):
             self.doubts.append(reason)
             if self.holds_values(place):
                 self.document.complain(place, reason)

@@ -25,9 +25,9 @@ class Range(Parameter):
         return Extended(interval, inner, also) if also else inner
 
     @model_serializer(mode="wrap")
-    def _without_empty_also(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """So that a space compares equal to its copy in a log that has no such key."""
-        return {key: value for key, value in dump(self).items() if key != "also" or value}
+    def _without_unused(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """So that a space compares equal to its copy in a log that has no such keys."""
+        return {key: value for key, value in dump(self).items() if value or key not in ("also", "rounded")}
 
     @model_validator(mode="after")
     def _has_values(self) -> Self:
@@ -90,11 +90,19 @@ class QUniform(Range):
     low: Number
     high: Number
     q: Quantum
+    rounded: bool = Field(default=False, description="Round a draw to the nearest multiple, even one beyond a bound.")
 
     def interval(self) -> Interval:
         _check_order(self.low, self.high)
-        if self.type == "qloguniform":
+        if log := self.type == "qloguniform":
             _check_positive(self.type, self.low, self.high)
+        if self.rounded:
+            low, high = (Decimal(str(bound)) / Decimal(str(self.q)) for bound in (self.low, self.high))
+            lattice = Lattice(0, self.q, math.floor(low + Decimal("0.5")), math.ceil(high - Decimal("0.5")))
+            if log and lattice.first == 0:
+                raise ValueError(f"values would round to 0. Write low: {self.q / 2:g}, also: [0]")
+            ends = min(self.low, lattice.value(lattice.first)), max(self.high, lattice.value(lattice.last))
+            return Interval(Scale(self.low, self.high, log), *ends, lattice)
         if self.type == "quniform" or self.low == self.high:
             return _stepped(self.low, self.high, 0, self.q)
         scale = Scale(self.low, self.high, log=True)

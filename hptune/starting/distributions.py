@@ -83,29 +83,18 @@ def _unrounded(name: str, keys: Spec) -> Spec:
     return {"type": "loguniform" if "log" in name else name.replace("int_uniform", "int"), "low": low, "high": high}
 
 
-def _multiple(count: int, q: float) -> float:
-    return type(q)(count * Decimal(str(q)))
-
-
 def _rounded(spec: Spec, q: float, lose: Callable[[str], None]) -> Spec:
-    """W&B rounds a draw to the nearest multiple of q, also where that lies beyond a bound."""
-    kind, spec = spec["type"], spec | {"type": f"q{spec['type']}", "q": q}
-    zero = False
-    if "low" in spec:
-        low, high = (Decimal(str(spec[key])) / Decimal(str(q)) for key in ("low", "high"))
-        first, last = _multiple(math.floor(low + Decimal("0.5")), q), _multiple(math.ceil(high - Decimal("0.5")), q)
-        if kind == "uniform":
-            lose(f"the lower weights of its ends. Here {first} and {last} are as likely as the values between them")
-            return spec | {"low": first, "high": last}
-        if last == 0:
-            raise ValueError(f"every value rounds to 0. Make q smaller than {spec['high']}")
-        zero = first == 0
-        spec |= {"low": q / 2 if zero else min(first, spec["low"]), "high": max(last, spec["high"])}
-    elif kind == "lognormal" and (zero := NormalDist(spec["mu"], spec["sigma"]).cdf(math.log(q / 2)) > RARE):
-        spec["low"] = q / 2
-    if zero:
+    """W&B rounds a draw to the nearest multiple of q, also where that is 0, for which a log scale has no place."""
+    kind = spec["type"]
+    spec = spec | {"type": f"q{kind}", "q": q} | ({"rounded": True} if "uniform" in kind else {})
+    if kind == "loguniform" and spec["high"] <= q / 2:
+        raise ValueError("every value rounds to 0. Make q smaller")
+    if (kind == "loguniform" and spec["low"] < q / 2) or (
+        kind == "lognormal" and NormalDist(spec["mu"], spec["sigma"]).cdf(math.log(q / 2)) > RARE
+    ):
         lose("the weight of 0, to which its smallest values round. It is kept as a special value")
-    return spec | {"also": [_multiple(0, q)]} if zero else spec
+        return spec | {"low": q / 2, "also": [0 * q]}
+    return spec
 
 
 def _stepped(spec: Spec, q: float) -> Spec:

@@ -13,11 +13,12 @@ MAX_SUGGESTIONS = 4
 
 # Words in the names of settings that say where and how a program runs, or what task it does, rather than how well.
 _PLUMBING = (
-    r"seeds?|random_state|verbos\w*|debug|quiet|jobs|workers?|threads|n?procs?|processes|devices?|n?gpus?|cpus?|cuda"
+    r"seeds?|random_state|verbos\w*|debug|quiet|jobs|workers?|threads|n?procs?|processes|(?<!per_)devices?|n?gpus?|cpus?|cuda"
     r"|mps|accel\w*|port|folds?|splits?|cv|log(?!_std)|logging|logger|save|print|interval|freq|every|(?<!lora_)rank"
     r"|world|nodes|dist|distributed|backend|path|dir|file|resume|checkpoint|ckpt|dataset|mode|task|timeout|version|id"
     r"|n?classes|labels|vocab|test|eval|val|valid|validation|wandb|dry|limit|max_steps|(?:num|n|max|total)_samples"
     r"|(?:in|input|out|output)_(?:dim|size|channels|chans|features)|(?<!warmup_)n?epochs?|timesteps|episodes|metric"
+    r"|hub|dataloader"
 )
 # Switches that change a model. Any other might as well skip the training, or delete something.
 _MODELLING = (

@@ -13,6 +13,7 @@ from hptune.starting.distributions import convert
 from hptune.starting.draft import BUDGET, Draft, as_word
 from hptune.values import as_json, is_number, spell
 
+_METHODS = ("bayes", "random", "grid", "custom")
 _CARRIED = ("program", "command", "method", "metric", "metrics", "parameters", "run_cap", "early_terminate")
 # Macros that stand for all values: how the agent writes one, and our placeholder for the rest, if it writes the same.
 _MACROS = {
@@ -64,10 +65,10 @@ class Sweep:
         draft.section()
         draft.block("space", self.space)
         draft.section()
-        method = data.get("method")
-        if method not in ("bayes", "random", "grid"):
-            draft.lost.append(f"method: {spell(method)}. The strategy is bayes")
-        draft.add("strategy", method if method in ("random", "grid") else "bayes")
+        if (method := str(data.get("method", "bayes"))) not in _METHODS:
+            self.document.complain(("method",), f"unknown method '{method}'. {suggest(method, _METHODS)}")
+        draft.lost += ["method: custom. The strategy is bayes"] * (method == "custom")
+        draft.add("strategy", "bayes" if method == "custom" else method)
         self._early_stopping()
         limits = {"trials": data["run_cap"]} if data.get("run_cap") else {} if method == "grid" else BUDGET
         if limits | target:

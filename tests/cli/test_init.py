@@ -49,6 +49,11 @@ def test_a_range_holds_its_default(name):
             assert default != -1 or spec["also"] == [-1]
 
 
+def test_paths_seeds_and_devices_are_not_searched():
+    names = ["data.seed", "numWorkers", "local_rank", "trainer.devices", "per_device_train_batch_size", "lora_rank"]
+    assert [name for name in names if guess(Setting(name, 4))] == names[-2:]
+
+
 OPTIONS = """
     import argparse
     def parse():

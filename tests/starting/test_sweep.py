@@ -41,6 +41,9 @@ U = (np.arange(2000) + 0.5) / 2000
         ("distribution: inv_log_uniform, min: 1, max: 3", np.exp(-3 + 2 * U)),
         ("distribution: inv_log_uniform_values, min: 1, max: 100", 100**U),
         ("distribution: q_log_uniform_values, min: 32, max: 256, q: 8", np.round(32 * 8**U / 8) * 8),
+        ("distribution: q_log_uniform_values, min: 10, max: 103, q: 8", np.round(10 * 10.3**U / 8) * 8),
+        ("distribution: q_uniform, min: 3, max: 25, q: 8", np.round((3 + 22 * U) / 8) * 8),
+        ("distribution: q_uniform, min: 0.1, max: 0.3, q: 0.1", np.round(1 + 2 * U) / 10),
         ("distribution: q_log_uniform, min: 0, max: 3", np.round(np.exp(3 * U))),
         ("distribution: normal", stats.norm.ppf(U)),
         ("distribution: q_normal, mu: 5, sigma: 2, q: 0.5", np.round(stats.norm.ppf(U, 5, 2) * 2) / 2),
@@ -55,14 +58,14 @@ def test_distributions_keep_their_meaning(bring, keys, quantiles):
     space = bring(f"{HEAD}parameters:\n  x: {{{keys}}}").search_space
     ours = [row["x"] for row in space.decode(U[:, None])]
     assert np.isclose(ours, quantiles, rtol=0.005, atol=0.001 * ("normal" in keys)).mean() > 0.99
+    rows = [{"x": value} for value in ours]
+    assert space.decode(space.encode(rows)) == rows and all(map(space.contains, rows))
     assert "Not carried over" not in bring.said
 
 
 @pytest.mark.parametrize(
     ("method", "keys", "values"),
     [
-        ("random", "distribution: q_uniform, min: 3, max: 25, q: 8", [0, 8, 16, 24]),
-        ("random", "distribution: q_uniform, min: 0.1, max: 0.3, q: 0.1", [0.1, 0.2, 0.3]),
         ("random", "distribution: q_log_uniform_values, min: 1, max: 21, q: 8", [0, 8, 16, 24]),
         ("random", "values: [a, b, c], probabilities: [0.9, 0, 0.1]", ["a", "c"]),
         ("grid", "distribution: q_uniform, min: 3, max: 19, q: 8", [3, 11]),
@@ -149,6 +152,7 @@ def test_a_sweep_runs_and_what_is_left_behind_is_listed(project):
         (HEAD + "parameters: {x: {value: 1}}\ncommand: [t, '${envvar:HOME}']", "needs a shell"),
         ("program: t.py\nparameters: {x: {value: 1}}", "say what is better"),
         ("program: t.py\nmetric: {name: acc, gaol: maximize}\nparameters: {x: {value: 1}}", "say what is better"),
+        ("method: Grid\nparameters: {x: {value: 1}}", "Did you mean 'grid'"),
         ("space: {x: 1}", "not a W&B sweep"),
     ],
     ids=lambda value: value[-20:],
