@@ -149,10 +149,10 @@ class Reporter:
         self.progress.last.update(self._waiting)
         scores = self.progress.scores(goal)
         if result:
-            scores["last"] = scores["last"] | result
+            scores["last"], self._origins["last"] = scores["last"] | result, self._origins["result"]
             _require(scores["last"], name, finite=True)
             if goal.loss(scores["last"][name]) < goal.loss(scores["best"][name]):
-                scores["best"] = scores["last"]
+                scores["best"], self._origins["best"] = scores["last"], self._origins["result"]
         return {score: self._others | result | metrics for score, metrics in scores.items()}
 
 

@@ -67,7 +67,7 @@ class Runner:
         except BaseException as error:
             outcome = Outcome(reporter.task.number, "failed", reporter.seconds, curve=reporter.progress.curve or None)
             outcome.error, outcome.traceback = describe(error)
-            if isinstance(error, InputError) and (self.job.command or error is reporter.error):
+            if (self.job.command or error is reporter.error) and isinstance(error, InputError):
                 outcome.refusal = encodable(str(error)), error.key
             return outcome
 

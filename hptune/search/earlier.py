@@ -106,10 +106,13 @@ def _table(path: Path, experiment: Experiment) -> Iterator[tuple[Params, float]]
 
 
 def _column(header: list[str], *names: str) -> int | None:
-    name = next((name for name in names if name in header), None)
-    if name and header.count(name) > 1:
-        raise ValueError(f"two columns are named '{name}'. Keep one")
-    return header.index(name) if name else None
+    for spelling in (str, str.casefold):
+        for name in names:
+            if len(found := [n for n, each in enumerate(header) if spelling(each) == spelling(name)]) > 1:
+                raise ValueError(f"two columns are named '{name}'. Keep one")
+            if found:
+                return found[0]
+    return None
 
 
 def _value(text: str, name: str, experiment: Experiment, line: int) -> Any:
