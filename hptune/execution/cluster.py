@@ -1,92 +1,101 @@
 """The executor for a Dask cluster."""
 
+import asyncio
 import logging
 import os
 import queue
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import msgspec
 from distributed import Client, Future, KilledWorker
-from msgspec.structs import replace
 
 from hptune.errors import HptuneError, RunError
 from hptune.execution.executor import News
-from hptune.execution.station import Janitor, Station, run_task
-from hptune.objectives.importing import import_callable, is_address
-from hptune.objectives.messages import Job, Outcome, Task, Usage
-from hptune.objectives.reach import reach
-from hptune.objectives.sources import digest, is_own, module_files, storable, with_imports
-from hptune.objectives.template import Template
-from hptune.objectives.trials import describe
+from hptune.execution.provisioning import ClusterKey, provision
+from hptune.execution.resources import Gpus
+from hptune.execution.scheduler_plugin import RunTracker
+from hptune.execution.shipping import Shipment
+from hptune.execution.worker_plugin import ProcessPool, run_task
+from hptune.objectives.messages import Job, Outcome, Task
+from hptune.processes import GRACE_SECONDS
 from hptune.results.files import OUTPUT, Files
 from hptune.results.trial import Steps
+from hptune.values import count
 
 CONNECT_SECONDS = 8
-CENSUS_SECONDS = 1.0
-
-
-def own_code(job: Job) -> set[Path]:
-    """The user's files that the objective needs: those that its import statements reach."""
-    if job.command:
-        return reach(Template(job.command).words).code
-    folders = [*job.folders, *job.path]
-    entries = [file for path in (job.objective, job.setup) if path for file in module_files(path, folders)]
-    return with_imports(entries, folders)
+CENSUS_SECONDS = 0.5
 
 
 class ClusterExecutor:
+    """Dask's threads do all the talking, and leave what they hear in an inbox for the loop's thread."""
+
     in_process = False
 
-    def __init__(self, job: Job, files: Files, cluster: str, workers: int | None, note: Callable[[str], None]) -> None:
-        self.job = replace(job, path=[entry for entry in job.path if is_own(entry)])
-        self.files, self.cluster, self.workers, self._note = files, cluster, workers, note
-        self.slots, self._counted = 0, 0.0
-        self._name = f"hptune-{os.urandom(8).hex()}"
-        self._futures: dict[int, Future[Any]] = {}  # Dask forgets a task that nobody holds
-        self._done: queue.SimpleQueue[Callable[[], News]] = queue.SimpleQueue()
+    def __init__(
+        self, job: Job, files: Files, cluster: ClusterKey, workers: int | None, gpus: Gpus, note: Callable[[str], None]
+    ) -> None:
+        self.job, self.files, self.cluster, self.workers, self.gpus = job, files, cluster, workers, gpus
+        self._note, self._name = note, f"hptune-{os.urandom(8).hex()}"
+        self._attempts: dict[str, tuple[int, Future[Any]]] = {}  # by key; Dask forgets a task that nobody holds
+        self._lost: dict[str, float] = {}  # when to say so, by key
+        self._inbox: queue.SimpleQueue[Callable[[], News | None]] = queue.SimpleQueue()
         self._cleanup = ExitStack()
-        self._waiting = False
+        self._threads, self._wanted, self._is_set_up = 0, 1, False
+        self._expected: int | None = 1
+
+    @property
+    def slots(self) -> int:
+        """One worker goes first, so that a setup that fills a cache does so alone."""
+        return min(self._threads, (self.workers or self._threads) if self._is_set_up else 1)
+
+    @property
+    def waiting(self) -> str:
+        if self._jobs and self._jobs.waiting:
+            return f"waiting for {count(self._jobs.waiting, 'job')} in the queue"
+        return "" if self._threads else "waiting for a worker"
 
     def prepare(self) -> None:
+        cleanup, scratch = self._cleanup, self.files.scratch
         chatter = logging.getLogger("distributed.client")  # it logs tracebacks for what `_talking` reports
-        self._cleanup.callback(chatter.setLevel, chatter.level)
+        cleanup.callback(chatter.setLevel, chatter.level)
         chatter.setLevel(logging.CRITICAL)
-        used = own_code(self.job)
-        self._digests = {str(path): digest(path) for path in used}
-        packages = [path.parent for path in used if path.name == "__init__.py"]
-        code = {str(path): path.read_bytes() for path in used.union(*(each.rglob("*.py") for each in packages))}
-        target = self.cluster if is_address(self.cluster) else self._make_cluster()
+        (landmark := scratch / self._name).touch()
+        cleanup.callback(landmark.unlink)
+        shipment = Shipment.pack(self.job, landmark)
+        target, self._most, jobs = provision(
+            self.cluster, self.workers, self.gpus, self.job.folders, scratch, self._note_later, cleanup
+        )
+        self._jobs, self._address = jobs, getattr(target, "scheduler_address", target)
         try:
-            self._client = Client(target, timeout=CONNECT_SECONDS, set_as_default=False, direct_to_workers=False)
+            client: Any = Client(target, timeout=CONNECT_SECONDS, set_as_default=False, direct_to_workers=False)
         except (OSError, ValueError, TypeError) as error:
             mend = "Check the address, and that `dask scheduler` runs there"
-            raise RunError(f"Cannot reach the Dask scheduler at {self.cluster}: {error}. {mend}") from None
-        self._cleanup.callback(self._client.close, timeout=3)
+            raise RunError(f"Cannot reach the Dask scheduler at {self._address}: {error}. {mend}") from None
+        self._client = client
+        cleanup.callback(client.close, timeout=3)
         with self._talking():
-            self._client.register_plugin(Janitor(self._name, self._client.id), name=self._name)
-            station = Station(self.job, code, self._digests, os.getcwd(), str(self.files.scratch))
-            self._client.register_plugin(station, name=self._name)
-            self._client.subscribe_topic(self._name, self._hear_steps)
-            self._census()
-            if self.slots:
-                self._client.submit(run_task, self._name, None, pure=False).result()
+            threads = max(1, jobs.cores // min(jobs.slots, self._most)) if jobs else None
+            client.subscribe_topic(self._name, lambda event: self._inbox.put(partial(self._hear, *event[1])))
+            client.register_plugin(RunTracker(self._name, client.id, self.workers), name=self._name)
+            client.register_plugin(ProcessPool(self._name, shipment, threads, self.gpus), name=self._name)
+            cleanup.callback(self._end_processes)
+            client.sync(self._census)
+            self._repeat(self._census)
+            if jobs:
+                self._repeat(lambda: jobs.resize(self._wanted))
+            if self._threads:
+                self._start_task(None).result()
+                self._is_set_up = True
+            else:
+                self._note(f"Waiting for {'a job to start' if jobs else 'the cluster to have a worker'}.")
 
-    def _make_cluster(self) -> Any:
-        make = import_callable(self.cluster, self.job.folders, "cluster")
-        try:
-            cluster = make()
-            self._cleanup.callback(cluster.close)
-            if self.workers:
-                cluster.scale(self.workers)
-        except Exception as error:
-            raise RunError(f"{self.cluster} did not give a Dask cluster:\n{describe(error)[1]}".strip()) from None
-        return cluster
+    def _note_later(self, message: str) -> None:
+        self._inbox.put(partial(self._note, message))
 
     @contextmanager
     def _talking(self) -> Iterator[None]:
@@ -96,59 +105,91 @@ class ClusterExecutor:
             raise
         except Exception as error:
             if isinstance(error, OSError | CancelledError) or self._client.status != "running":
-                cause = f"Lost the Dask scheduler at {self.cluster}. Once it is back, run again to resume"
+                cause = f"Lost the Dask scheduler at {self._address}. Once it is back, run again to resume"
             else:
                 cause = "Dask could not run a trial. The scheduler and workers need the same hptune and Python as here"
             raise RunError(f"{cause}.\n  {error!r}") from None
 
-    def _census(self) -> None:
-        threads = sum(self._client.nthreads().values())
-        if not threads and not self._waiting:
-            self._note("Waiting for the cluster to have a worker.")
-        self.slots, self._waiting = min(threads, self.workers or threads), not threads
-        self._counted = time.monotonic()
+    def _repeat(self, work: Callable[[], Awaitable[None]]) -> None:
+        """In Dask's event loop, until the run ends or `work` raises. The loop's thread then raises the same."""
+        stopped = asyncio.Event()
+
+        async def repeat() -> None:
+            while not stopped.is_set():
+                await work()
+                await asyncio.sleep(CENSUS_SECONDS)
+
+        done = asyncio.run_coroutine_threadsafe(repeat(), self._client.loop.asyncio_loop)
+        done.add_done_callback(lambda done: self._inbox.put(self._talking()(done.result)))
+        self._cleanup.callback(stopped.set)
+
+    async def _census(self) -> None:
+        self._threads = await getattr(self._client.scheduler, f"{self._name}-census")(wanted=self._wanted)
+
+    def expect(self, trials: int | None) -> None:
+        self._expected = trials
+
+    def _start_task(self, task: Task | None) -> Future[Any]:
+        key = f"hptune-{os.urandom(16).hex()}"
+        return self._client.submit(partial(run_task, self._name, key), task, key=key)
 
     def submit(self, task: Task, worker: int) -> None:
-        key = f"hptune-{os.urandom(16).hex()}"
         with self._talking():
-            future = self._futures[task.number] = self._client.submit(run_task, self._name, task, key=key)
-            future.add_done_callback(partial(self._fetch, task.number))
+            future = self._start_task(task)
+            self._attempts[str(future.key)] = task.number, future
+            future.add_done_callback(self._fetch)
 
-    def _hear_steps(self, event: tuple[float, bytes]) -> None:
-        self._done.put(partial(msgspec.json.decode, event[1], type=Steps))
-
-    def _fetch(self, number: int, future: Future[Any]) -> None:
+    def _fetch(self, future: Future[Any]) -> None:
         """In Dask's callback thread, so that the loop plans while results travel."""
         with suppress(Exception):  # `_outcome` raises it again, in the loop's thread
             result = future.result()
-            return self._done.put(partial(self._outcome, number, lambda: result))
-        self._done.put(partial(self._outcome, number, future.result))
+            return self._inbox.put(partial(self._outcome, str(future.key), lambda: result))
+        self._inbox.put(partial(self._outcome, str(future.key), future.result))
 
-    def _outcome(self, number: int, result: Callable[[], tuple[Outcome, bytes]]) -> Outcome:
-        with self._talking():
-            try:
-                outcome, output = result()
-            except KilledWorker as error:  # Dask has itself tried again on other workers
-                cause = f"its Dask worker died {error.allowed_failures + 1} times"
-                outcome, output = Outcome(number, "failed", error=cause), b""
-        del self._futures[number]
+    def _hear(self, kind: str, key: str, steps: bytes = b"") -> Steps | None:
+        """An event comes ahead of its task's result, since both take the same connections."""
+        self._is_set_up |= kind == "ready"
+        if kind == "lost" and key in self._attempts:  # its processes may still be saving a checkpoint
+            self._lost.setdefault(key, time.monotonic() + GRACE_SECONDS)
+        return msgspec.json.decode(steps, type=Steps) if kind == "steps" and key in self._attempts else None
+
+    def _outcome(self, key: str, result: Callable[[], tuple[Outcome, bytes] | None]) -> News | None:
+        found = None
+        with self._talking(), suppress(KilledWorker):
+            found = result() if key in self._attempts else None
+        if not found:
+            return self._hear("lost", key)
+        del self._attempts[key]
+        self._lost.pop(key, None)
+        outcome, output = found
         if output:
-            (self.files.trials / str(number)).mkdir(parents=True, exist_ok=True)
-            with (self.files.trials / str(number) / OUTPUT).open("ab") as file:
+            (folder := self.job.folder(outcome.number)).mkdir(parents=True, exist_ok=True)
+            with (folder / OUTPUT).open("ab") as file:
                 file.write(output)
-        if self._digests:
-            shipped = Usage({storable(path): value for path, value in self._digests.items()})
-            outcome.usage, self._digests = (outcome.usage or Usage()) | shipped, {}
         return outcome
 
+    def _give_up(self, key: str) -> Outcome:
+        del self._lost[key]
+        number, future = self._attempts.pop(key)
+        future.release()
+        return Outcome.of_lost_worker(number)
+
     def wait(self, seconds: float) -> list[News]:
-        if time.monotonic() > self._counted + CENSUS_SECONDS:
-            with self._talking():
-                self._census()
-        try:
-            return [self._done.get(timeout=seconds)()]
-        except queue.Empty:
-            return []
+        work = len(self._attempts) + (self._most if self._expected is None else self._expected)
+        self._wanted = min(self._most, work)
+        for key, due in self._lost.items():
+            if time.monotonic() > due:
+                return [self._give_up(key)]
+        with suppress(queue.Empty):  # one at a time, so that an error loses no result that came before it
+            while not (news := self._inbox.get(timeout=seconds)()):
+                seconds = 0
+            return [news]
+        return []
+
+    def _end_processes(self) -> None:
+        """Before any job is cancelled, so that the exit handlers of idle processes run."""
+        unregister = self._client.scheduler.unregister_worker_plugin
+        self._client.sync(unregister, name=self._name, callback_timeout=CONNECT_SECONDS)
 
     def close(self) -> None:
         with suppress(Exception):  # the results are safe, and the scheduler may be gone

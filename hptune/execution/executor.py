@@ -15,8 +15,15 @@ class Executor(Protocol):
     def slots(self) -> int:
         """How many trials can run at once just now."""
 
+    @property
+    def waiting(self) -> str:
+        """What keeps further trials from running, such as jobs in a queue, or else nothing."""
+
     def prepare(self) -> None:
         """Raise, before any trial runs, if the objective cannot."""
+
+    def expect(self, trials: int | None) -> None:
+        """At most this many trials are still to be submitted, if that is known. A cluster is sized by it."""
 
     def submit(self, task: Task, worker: int) -> None:
         """`worker` is the lowest index that has no trial."""

@@ -1,6 +1,6 @@
 """The process between hptune and a worker. It runs no user code, so it can always end the worker's whole tree.
 
-It does so when the worker dies, when hptune writes to its standard input, and when hptune is gone.
+It does so when the worker dies, when hptune writes to its standard input, when hptune is gone, and after a SIGTERM.
 """
 
 import fcntl
@@ -8,44 +8,57 @@ import os
 import select
 import signal
 import sys
-import threading
+import time
+from contextlib import suppress
 
-from hptune.processes import adopt_orphans, end_descendants, prctl
-
-_PR_SET_PDEATHSIG = 1
+from hptune.processes import GRACE_SECONDS, adopt_orphans, descendants, end_descendants
 
 
-def fork_worker(replies: int) -> None:
-    """Returns in the worker only. The keeper writes the worker's exit status to `replies`."""
+def keep(requests: int, replies: int) -> None:
+    """Start a worker on the two pipes. Its exit status goes to `replies`."""
     adopt_orphans()
-    parent = os.getppid()
-    if (worker := os.fork()) == 0:
-        prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-        return
+    parent, (signals, wakeup) = os.getppid(), os.pipe()
+    os.set_blocking(wakeup, False)
+    signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
+    for number in (signal.SIGCHLD, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)
     _take_group_along()
-    over, codes = threading.Event(), []
-
-    def watch_parent() -> None:
-        # A fork of the parent may hold the pipe open after the parent has gone.
-        while not select.select([0], [], [], 1)[0] and os.getppid() == parent:
-            pass
-        over.set()
-
-    def watch_worker() -> None:
-        while (ended := os.wait())[0] != worker:
-            pass
-        codes.append(os.waitstatus_to_exitcode(ended[1]))
-        over.set()
-
-    for watch in (watch_parent, watch_worker):
-        threading.Thread(target=watch, daemon=True).start()
+    # A new program, and no bare fork: on macOS, system libraries may crash in a forked process.
+    arguments = [sys.executable, "-P", "-m", "hptune.execution.worker", str(requests), str(replies)]
+    no_input = (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)
+    worker, code = os.posix_spawn(sys.executable, arguments, os.environ, file_actions=[no_input]), None
+    os.close(requests)
     try:
-        over.wait()
+        # A fork of the parent may hold standard input open after the parent has gone.
+        while code is None and os.getppid() == parent:
+            readable = select.select([0, signals], [], [], 1)[0]
+            if signals in readable and signal.SIGTERM in os.read(signals, 1 << 16):
+                _allow_grace(replies)
+                break
+            if 0 in readable:
+                break
+            code = _reap(worker)
         end_descendants()
-        os.write(replies, b'\n{"type":"Died","code":%d}\n' % (codes[0] if codes else -signal.SIGKILL))
+        os.write(replies, b'\n{"type":"Died","code":%d}\n' % (-signal.SIGKILL if code is None else code))
     finally:
         os.killpg(0, signal.SIGKILL)
+
+
+def _reap(worker: int) -> int | None:
+    """Collect the children that have ended, adopted ones too. Returns the worker's exit status if it is one."""
+    while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+        if ended[0] == worker:
+            return os.waitstatus_to_exitcode(ended[1])
+    return None
+
+
+def _allow_grace(replies: int) -> None:
+    """A batch system has signalled the trial's processes too, and a second signal could spoil their checkpoint."""
+    with suppress(BrokenPipeError):
+        os.write(replies, b'\n{"type":"Terminated"}\n')
+    deadline = time.monotonic() + GRACE_SECONDS
+    while descendants() and time.monotonic() < deadline:
+        time.sleep(0.05)
 
 
 def _take_group_along() -> None:
@@ -55,3 +68,7 @@ def _take_group_along() -> None:
             fcntl.fcntl(end, fcntl.F_SETOWN, -os.getpgrp())
             fcntl.fcntl(end, fcntl.F_SETSIG, signal.SIGKILL)
             fcntl.fcntl(end, fcntl.F_SETFL, os.O_ASYNC)
+
+
+if __name__ == "__main__":
+    keep(*map(int, sys.argv[1:]))

@@ -3,36 +3,26 @@
 import os
 import resource
 import time
-from collections.abc import Sequence
 from contextlib import suppress
 
-from hptune.errors import InputError
 from hptune.execution.executor import News
 from hptune.execution.pipes import Waiter
-from hptune.execution.process import WorkerProcess, shared_threads
+from hptune.execution.process import WorkerProcess
+from hptune.execution.resources import Gpus, device_variables, usable_cores, visible_cores, with_threads
 from hptune.objectives.messages import Job, Task
 from hptune.results.files import Files
 
 FILES_PER_WORKER = 4
 
 
-def devices(gpus: Sequence[int]) -> list[str]:
-    """Values for CUDA_VISIBLE_DEVICES. The ids index an inherited list, as CUDA's own do."""
-    if (inherited := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
-        return list(map(str, gpus))
-    visible = [device.strip() for device in inherited.split(",") if device.strip()]
-    if gpus and max(gpus) >= len(visible):
-        mend = f"so they must be below {len(visible)}. Change them, or unset the variable"
-        raise InputError(f"the ids count from 0 within CUDA_VISIBLE_DEVICES={inherited}, {mend}", "gpus")
-    return [visible[gpu] for gpu in gpus]
-
-
 class LocalExecutor:
-    in_process = False
+    in_process, waiting = False, ""
 
-    def __init__(self, job: Job, files: Files, workers: int, gpus: Sequence[int] = ()) -> None:
+    def __init__(self, job: Job, files: Files, workers: int, gpus: Gpus = ()) -> None:
         self.job, self.files, self.slots = job, files, workers
-        self._devices, self._threads = devices(gpus), shared_threads(workers)
+        self._devices, threads = device_variables(gpus), max(1, usable_cores() // workers)
+        has_all = workers == 1 and threads == visible_cores()
+        self._environment = dict(os.environ) if has_all else with_threads(os.environ, threads)
         self._workers: dict[int, WorkerProcess] = {}
         self._waiter = Waiter()
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -44,8 +34,8 @@ class LocalExecutor:
         if index in self._workers and self._workers[index].worn_out:
             self._workers.pop(index).close()
         if index not in self._workers:
-            device = {"CUDA_VISIBLE_DEVICES": self._devices[index % len(self._devices)]} if self._devices else {}
-            self._workers[index] = WorkerProcess(self.job, self.files.spool(index), self._threads | device)
+            environment = self._environment | self._devices[index % len(self._devices)]
+            self._workers[index] = WorkerProcess(self.job, self.files.spool(index), environment)
         return self._workers[index]
 
     def prepare(self) -> None:
@@ -53,6 +43,9 @@ class LocalExecutor:
         first = self._worker(0)
         while not first.ready:
             first.advance(first.has_news(1))
+
+    def expect(self, trials: int | None) -> None:
+        pass
 
     def submit(self, task: Task, worker: int) -> None:
         self._worker(worker).submit(task)

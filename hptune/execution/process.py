@@ -24,28 +24,20 @@ from hptune.results.files import OUTPUT, tail
 from hptune.results.trial import Steps
 from hptune.values import duration
 
-THREAD_VARIABLES = [
-    *(f"{library}_NUM_THREADS" for library in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR")),
-    "VECLIB_MAXIMUM_THREADS",
-]
 
-_decode = msgspec.json.Decoder(Reply).decode
+class Terminated(msgspec.Struct, tag=True):
+    """From the keeper, which has had a SIGTERM: a batch system is ending the job."""
 
 
-def shared_threads(workers: int) -> dict[str, str]:
-    """Variables that give each of several workers its share of the cores, unless the user set any."""
-    if workers == 1 or any(name in os.environ for name in THREAD_VARIABLES):
-        return {}
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return dict.fromkeys(THREAD_VARIABLES, str(max(1, cores // workers)))
+_decode = msgspec.json.Decoder(Reply | Terminated).decode
 
 
 class WorkerProcess:
     """Runs one task at a time. After `submit`, call `advance` until the outcome comes."""
 
-    def __init__(self, job: Job, spool: Path, variables: Mapping[str, str], folder: str | None = None) -> None:
-        self.job, self.spool_path = job, spool
-        self.ready = self.gone = self._retired = False
+    def __init__(self, job: Job, spool: Path, environment: Mapping[str, str], folder: str | None = None) -> None:
+        self.job, self.spool_path, self.environment = job, spool, environment
+        self.ready = self.gone = self._retired = self._terminated = False
         self.task: Task | None = None
         self.deadline = math.inf
         self._began, self._served, self._timed_out = 0.0, 0, 0.0  # the last is after how many seconds
@@ -57,12 +49,12 @@ class WorkerProcess:
         (their_requests, requests), (self.replies, their_replies) = os.pipe(), os.pipe()
         self._requests = open(requests, "wb")  # noqa: SIM115
         self._keeper = subprocess.Popen(
-            [sys.executable, "-P", "-m", "hptune.execution.worker", str(their_requests), str(their_replies)],
+            [sys.executable, "-P", "-m", "hptune.execution.keeper", str(their_requests), str(their_replies)],
             stdin=subprocess.PIPE,
             stdout=self._spool,
             stderr=self._spool,
             pass_fds=(their_requests, their_replies),
-            env=os.environ | {"PYTHONUNBUFFERED": "1", **variables},
+            env={**environment, "PYTHONUNBUFFERED": "1"},
             cwd=folder,
             start_new_session=True,
         )
@@ -115,7 +107,7 @@ class WorkerProcess:
             news.insert(0, Steps(number, steps[0].index, [step.metrics for step in steps], steps[-1].seconds))
         return news
 
-    def _replies(self, chunk: bytes) -> Iterator[Reply]:
+    def _replies(self, chunk: bytes) -> Iterator[Reply | Terminated]:
         self._buffer += chunk
         if b"\n" in chunk:
             *lines, self._buffer = self._buffer.split(b"\n")
@@ -125,21 +117,24 @@ class WorkerProcess:
                 except msgspec.DecodeError:
                     continue  # cut short by the worker's death, which the next line reports
 
-    def _handle(self, reply: Reply) -> Outcome | None:
+    def _handle(self, reply: Reply | Terminated) -> Outcome | None:
         if isinstance(reply, Outcome):
-            return None if self._timed_out else self._finish(reply)
-        if isinstance(reply, Ready):
+            # A trial that is told to end may well return what it has so far, which is not its result.
+            return None if self._timed_out or self._terminated else self._finish(reply)
+        if isinstance(reply, Terminated):
+            self._terminated = self._retired = True
+        elif isinstance(reply, Ready):
             self.ready, self._usage = True, reply.usage
             if self.task:
                 self._begin(self.task)
-        elif isinstance(reply, Refused):
+        elif isinstance(reply, Refused) and not self._terminated:
             raise InputError(reply.message, reply.key) if reply.key else RunError(reply.message)
         elif isinstance(reply, Died):
-            return self._died(reply.code)
+            return self._died(None if self._terminated else reply.code)
         return None
 
     def _died(self, code: int | None) -> Outcome | None:
-        """Without a `code` the keeper was killed too, as when a batch system ends the job."""
+        """Without a `code` the keeper was signalled too, as when a batch system ends the job."""
         self.gone = True
         if not self.ready and (code is not None or not self.task):
             cause = "could not start" if code is None else cause_of_death(code)

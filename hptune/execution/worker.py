@@ -3,17 +3,19 @@
 import faulthandler
 import os
 import pickle
+import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import msgspec
 
 from hptune.errors import HptuneError
-from hptune.execution.keeper import fork_worker
 from hptune.execution.pipes import Waiter
 from hptune.objectives.conversion import encodable
 from hptune.objectives.messages import Job, Outcome, Ready, Refused, Reply, Task
 from hptune.objectives.trials import Runner, load_objective
-from hptune.processes import adopt_orphans, descendants
+from hptune.processes import adopt_orphans, descendants, die_with_parent
 
 
 class Health:
@@ -28,6 +30,17 @@ class Health:
             self._most, self._growths = left, self._growths + 1
         mute = any(getattr(stream, "closed", False) for stream in (sys.stdout, sys.stderr))
         return bool(outcome.error) or mute or self._growths > 1
+
+
+@contextmanager
+def _sigterm_deferred() -> Iterator[None]:
+    """A command that saves a checkpoint on SIGTERM may print, and would die of that if nobody read its output."""
+    heard = []
+    earlier = signal.signal(signal.SIGTERM, lambda *_: heard.append(True))
+    yield
+    signal.signal(signal.SIGTERM, earlier)
+    if heard:
+        signal.raise_signal(signal.SIGTERM)
 
 
 def serve(request_pipe: int, reply_pipe: int) -> None:
@@ -53,18 +66,18 @@ def serve(request_pipe: int, reply_pipe: int) -> None:
             return send(Refused(encodable(str(error)), getattr(error, "key", "")))
         send(Ready(objective.usage()))
         runner, health, waiter = Runner(job, objective, send), Health(), Waiter()
+        run = _sigterm_deferred()(runner.run) if job.command else runner.run
         while requests.peek(1) and (fields := pickle.load(requests)):
-            outcome = runner.run(Task(*fields))
+            outcome = run(Task(*fields))
             outcome.retire = not job.command and health.is_spoilt(outcome)
             send(outcome)
             waiter.readable([request_pipe], 0)
 
 
 def main() -> None:
-    pipes = int(sys.argv[1]), int(sys.argv[2])
-    fork_worker(os.dup(pipes[1]))
+    die_with_parent()
     faulthandler.enable()
-    serve(*pipes)
+    serve(*map(int, sys.argv[1:]))
 
 
 if __name__ == "__main__":
