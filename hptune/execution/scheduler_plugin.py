@@ -11,9 +11,9 @@ from distributed import Scheduler, SchedulerPlugin
 class RunTracker(SchedulerPlugin):
     """Knows which worker runs each of a run's trials, and how many trials the run could use workers for.
 
-    Dask silently runs a lost worker's tasks again. A trial's task holds the steps that it had when it was submitted,
-    so it must instead go back to the run, which knows the later ones. A task therefore runs only if it is the first
-    to claim its key.
+    Dask would run a lost worker's tasks again at once, while the first attempt may still be saving a checkpoint, and
+    without end where a job's walltime is too short. So a task runs only if it is the first to claim its key, and a
+    lost one goes back to the run.
     """
 
     def __init__(self, name: str, client: str, workers: int | None) -> None:

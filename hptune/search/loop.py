@@ -2,6 +2,7 @@
 
 import errno
 import heapq
+import math
 import os
 import shutil
 from collections import deque
@@ -22,12 +23,13 @@ from hptune.search.guard import refusal
 from hptune.search.inputs import Inputs
 from hptune.search.judging import judge, trial_of
 from hptune.search.keeping import Keeping
-from hptune.search.schedule import Plan
+from hptune.search.schedule import Plan, Schedule
 from hptune.search.signals import Signals
 from hptune.search.watcher import Status, Watcher
 from hptune.values import count as counted
 
 LOST_RETRIES = 3
+LOST_MEND = "On a queue, raise the walltime, or have the trial save checkpoints and report steps"
 TICK_SECONDS = 0.2
 NO_SPACE = os.strerror(errno.ENOSPC)
 
@@ -40,7 +42,8 @@ class Assignment:
     task: Task
     worker: int
     attempts: int = 1
-    lost_workers: int = 0
+    lost_workers: int = 0  # since it last got further than before
+    furthest: int = 0  # in steps
 
 
 class Loop:
@@ -85,6 +88,8 @@ class Loop:
             raise refusal(self.log, edits)
         if self.gave_up:
             return f"Gave up: the first {counted(self._opening_failures or 0, 'new trial')} all failed."
+        if self._assigned:
+            return "The time ran out while trials waited for a worker. To go on, raise the budget's time."
         return self.plan.ending(self.recorder.elapsed()) or self.plan.exhaustion()
 
     def _keep_busy(self) -> None:
@@ -93,14 +98,29 @@ class Loop:
                 trial := self.signals.interruptible(self._next)
             ):
                 self._start(trial)
-            if not self._assigned:
+            if not self._assigned or self._is_stranded():
                 return
+            if self.experiment.cluster:
+                self.executor.expect(self._trials_left())
             for news in self._wait():
                 self._hear(news)
             if self.signals.heard:
                 raise KeyboardInterrupt
             self.recorder.maintain()
             self.watcher.tick(self._status)
+
+    def _is_stranded(self) -> bool:
+        """Whether the time ran out while trials wait for a worker. They stay in the log, for a resume."""
+        if self.executor.slots:
+            return False
+        elapsed = self.recorder.elapsed()
+        return elapsed >= (self.experiment.budget.time or math.inf) and bool(self.plan.ending(elapsed))
+
+    def _trials_left(self) -> int | None:
+        if self.gave_up or self._problem:
+            return 0
+        left = self.plan.trials_left(self.recorder.elapsed()) if isinstance(self.plan, Schedule) else None
+        return None if left is None else left + len(self._again)
 
     def _wait(self) -> list[News]:
         if self.executor.in_process:
@@ -204,11 +224,15 @@ class Loop:
             return self._leave_unfinished(assignment, self.log.files.write_error(outcome.write_error or NO_SPACE))
         self.recorder.restore()
         lost = outcome.lost or self.recorder.restored > (assignment.trial.started or 0)  # its folder was deleted
+        if outcome.lost and len(assignment.trial.curve) > assignment.furthest:
+            assignment.lost_workers, assignment.furthest = 0, len(assignment.trial.curve)
         if lost and assignment.lost_workers < LOST_RETRIES:
             assignment.lost_workers, assignment.trial.started = assignment.lost_workers + 1, self.recorder.elapsed()
         elif not lost and assignment.attempts <= self.experiment.retries:
             assignment.attempts += 1
         else:
+            if outcome.lost:
+                outcome.error = f"its worker was lost {LOST_RETRIES + 1} times before a new step. {LOST_MEND}"
             return self._finish(assignment, outcome)
         assignment.task.form = self.log.state.form
         self.executor.submit(assignment.task, assignment.worker)

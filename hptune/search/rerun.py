@@ -89,6 +89,7 @@ def rerun(log: Log, trial: Trial, folder: Path, seeds: int | None, watcher: Watc
                 run.worker = min(set(range(len(running) + 1)) - {other.worker for other in running.values()})
                 running[run.number] = run
                 executor.submit(Task(run.number, run.params, run.seed or 0, form=log.state.form), run.worker)
+            executor.expect(len(waiting))
             for news in signals.interruptible(executor.wait, TICK_SECONDS):
                 if not isinstance(news, Outcome):
                     running.get(news.number, Running(0, {})).advance(news, experiment.goal)

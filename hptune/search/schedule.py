@@ -149,6 +149,13 @@ class Schedule:
         """Why no further trial should begin, if that is so."""
         return self.spending.spent(elapsed)
 
+    def trials_left(self, elapsed: float) -> int | None:
+        """The most that may yet begin, if that is known."""
+        if self.ending(elapsed) or (self._exhausted and not self._repeats):
+            return 0
+        limits = [self._experiment.budget.trials, None if self._since else self._most]
+        return min((max(0, limit - self.spending.begun) for limit in limits if limit), default=None)
+
     def share(self, elapsed: float) -> float | None:
         """How much of the run is done, if it has a known end."""
         shares = [self.spending.share(elapsed), self._most and self.spending.finished / self._most]
