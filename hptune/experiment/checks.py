@@ -1,6 +1,7 @@
 """Checks of a run's keys against each other."""
 
 from hptune.experiment.delivery import check_command
+from hptune.experiment.metrics import metric_problems
 from hptune.experiment.model import Experiment
 from hptune.experiment.reading import Place
 from hptune.experiment.space_checks import Problems, examples
@@ -30,6 +31,7 @@ def check_run(experiment: Experiment, given: set[str], broken: set[str], names: 
     yield from ((place, message) for place, clash, message in _clashes(experiment, given, broken) if clash)
     if experiment.command:
         yield from check_command(experiment, names, examples(experiment.search_space) if sound else [])
+    yield from metric_problems(experiment, names)
 
 
 def _clashes(experiment: Experiment, given: set[str], broken: set[str]) -> list[tuple[Place, object, str]]:

@@ -105,7 +105,7 @@ def _changed(template: Template, examples: list[Params]) -> Iterator[str]:
                 yield _list_spellings(word, name, kinds[name][list])
             elif type(None) in kinds[name] and word.lstrip("+") == f"{name}={{{name}}}":
                 yield (
-                    f"{word} is ambiguous where {name} is null. To pass {name}=null, write {name}={{{name}:json}} or "
+                    f"{word} is ambiguous where {name} is null. To pass {name}=null, write {name}={{{name}:hydra}} or "
                     f"{{overrides}}; to leave the argument out, write {name}={{{name}:each}}"
                 )
 

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+_OWN = {"objective", "command", "minimize", "maximize", "budget", "parameters", "params", "search_space"}
 _RANGES = (
     r"\w*(?:uniform|normal|range|linspace|logspace|geomspace|randint|randn|choice|interval|grid_search)|suggest_\w+"
 )
@@ -24,6 +25,9 @@ def other_format(data: dict[str, Any], name: str) -> str | None:
         return "this is an NNI file. Start with hptune init train.py; docs/migrating.md has each _type's spelling here"
     if {"defaults", "hydra"} & data.keys():
         return "this is a Hydra config. To write an experiment for its app, run: hptune init train.py"
+    if len(data) > 1 and not data.keys() & _OWN:
+        mend = "If it is the config of a Hydra app, run: hptune init train.py. Any other goes under config: in one"
+        return f"this is no experiment, since it has no objective, command or space. {mend}"
     return None
 
 

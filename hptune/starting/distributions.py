@@ -86,7 +86,7 @@ def _unrounded(name: str, keys: Spec) -> Spec:
 def _rounded(spec: Spec, q: float, lose: Callable[[str], None]) -> Spec:
     """W&B rounds a draw to the nearest multiple of q, also where that is 0, for which a log scale has no place."""
     kind = spec["type"]
-    spec = spec | {"type": f"q{kind}", "q": q} | ({"rounded": True} if "uniform" in kind else {})
+    spec = {**spec, "type": f"q{kind}", "q": q, **({"rounded": True} if "uniform" in kind else {})}
     if kind == "loguniform" and spec["high"] <= q / 2:
         raise ValueError("every value rounds to 0. Make q smaller")
     if (kind == "loguniform" and spec["low"] < q / 2) or (

@@ -161,7 +161,7 @@ class Sweep:
             return self._arguments(*_MACROS[macro])
         tree = nested([(path, name) for name, path in self.paths.items()])
         if macro == "args_json":
-            return [shlex.quote(_literal(tree, "json"))]
+            return [_quoted(_literal(tree, "json"))]
         if macro == "args_json_file" and list(tree) != list(self.space):
             base = self.draft.output.with_suffix(".config.json")
             self.draft.companions[base] = as_json(nested([(path, None) for path in self.paths.values()]), indent=2)
@@ -177,14 +177,16 @@ class Sweep:
         """Flags as the agent writes them: with Python's spelling of values, and a nested parameter as one dict."""
         if not form.startswith("--"):  # Hydra could not read those, so it gets its own spelling and dotted names
             return (
-                [group] if group else [form.format(as_word(name), _placeholder(name, "hydra")) for name in self.space]
+                [group]
+                if group
+                else [form.format(as_word(name), _quoted(_literal(name, "hydra"))) for name in self.space]
             )
         words = []
         for key, name in nested([(path, name) for name, path in self.paths.items()]).items():
             if isinstance(name, dict):
-                words.append(form.format(as_word(key), shlex.quote(_literal(name, "repr"))))
+                words.append(form.format(as_word(key), _quoted(_literal(name, "repr"))))
             elif not self._is_same_in(group, name):
-                words.append(form.format(as_word(key), _placeholder(name, "str")))
+                words.append(form.format(as_word(key), _quoted(_literal(name, "str"))))
         return [*words, group] if group else words
 
     def _is_same_in(self, group: str, name: str) -> bool:
@@ -195,13 +197,15 @@ class Sweep:
         return bool(group) and all(is_number(value) or isinstance(value, kinds) for value in values)
 
 
-def _placeholder(name: str, form: str) -> str:
-    word = f"{{{name}:{form}}}"
-    return word if re.fullmatch(r"[\w./+-]+", name) else shlex.quote(word)
+def _quoted(word: str) -> str:
+    """As one argument of a command line, in as few quotes as will do."""
+    if re.fullmatch(r"[\w./+:{}-]+", word):
+        return word
+    return shlex.quote(word) if re.search(r'["\\]', word) else f'"{word}"'
 
 
 def _literal(tree: dict[str, Any] | str, form: str) -> str:
-    """A mapping as JSON or Python writes it, with a placeholder for each value."""
+    """A name's placeholder, or a mapping of them as JSON or Python writes it."""
     if isinstance(tree, str):
         return f"{{{tree}:{form}}}"
     quote = as_json if form == "json" else repr

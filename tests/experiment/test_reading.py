@@ -177,6 +177,7 @@ def test_quoted_text_and_other_calls_stay_constants(tmp_path):
     [
         ("program: t.py\nmethod: bayes\nparameters:\n  lr: {min: 0, max: 1}", "W&B sweep. To write an experiment"),
         ("defaults:\n  - model: cnn\n  - _self_\nlr: ${base}", "Hydra config"),
+        ("seed: 1\nmodel: {depth: 3}\nlr: 0.1", "config of a Hydra app"),
         ("searchSpace:\n  lr: {_type: uniform, _value: [0, 1]}\ntrialCommand: python t.py", "NNI"),
         ('{"lr": {"_type": "choice", "_value": [0, 1]}}', "NNI"),
     ],
