@@ -5,18 +5,17 @@ import selectors
 import shutil
 import subprocess
 import sys
-from collections import deque
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import Any
 
 from hptune.errors import InputError
 from hptune.objectives.invocation import Invocation
 from hptune.objectives.messages import Job, Usage
 from hptune.objectives.reading.attempt import Attempt
-from hptune.objectives.reading.lines import Lines
 from hptune.objectives.reading.parsing import Parser
 from hptune.objectives.reporter import Reporter, TrialError
+from hptune.objectives.sources import storable
 from hptune.processes import cause_of_death, end_command
 
 WAIT_SECONDS = 0.05
@@ -28,6 +27,7 @@ class Command:
         assert job.command
         self.job, self._invocation = job, Invocation(job.command, job.args, job.config, job.optional)
         self._parser = Parser(job)
+        self._written: list[str] = []  # the last trial's metrics files
         program = self._invocation.template.words[0]
         if "{" not in program and not shutil.which(program):
             mend = "Make it executable and write ./ before it, or put its interpreter first"
@@ -38,17 +38,22 @@ class Command:
         pass
 
     def usage(self) -> Usage | None:
-        return None
+        """A metrics file is an output, also where a trial happens to write what it held before."""
+        return Usage(written=list(map(storable, self._written))) if self._written else None
 
     def run(self, reporter: Reporter) -> None:
         task, folder = reporter.task, self.job.folder(reporter.task.number)
         words = self._invocation.arguments(task.params, task.number, task.seed, folder)
-        with closing(Attempt(self._parser, reporter, words)) as attempt:
+        attempt = Attempt(self._parser, reporter, words)
+        try:
             if not attempt.recall():
                 self._invocation.write_files(task.params, folder)
                 attempt.begin()
                 _execute(words, attempt)
             attempt.conclude()
+        finally:
+            attempt.transcript.close()
+            self._written = attempt.metrics_files()
 
 
 def _execute(words: list[str], attempt: Attempt) -> None:
@@ -64,10 +69,8 @@ def _execute(words: list[str], attempt: Attempt) -> None:
         finally:
             end_command(process.pid)  # the command if it still runs, and whatever it left behind
     if process.returncode:
-        lines, last = Lines(), deque[str](maxlen=ERROR_LINES)
-        for is_error, chunk in attempt.transcript:
-            last.extend(lines.feed(chunk) if is_error else ())
-        raise TrialError("\n".join([f"the command {cause_of_death(process.returncode)}", *(s[:500] for s in last)]))
+        last = attempt.transcript.last_lines(True, ERROR_LINES)
+        raise TrialError("\n".join([f"the command {cause_of_death(process.returncode)}", *last]))
 
 
 def _output(process: "subprocess.Popen[bytes]") -> Iterator[list[tuple[bool, bytes]]]:

@@ -47,6 +47,12 @@ def test_a_file_that_has_changed_since_is_written_anew(project):
     assert [trial["value"] for trial in tune(project, metrics={"file": "log.csv"})] == [1, 2, 3]
 
 
+def test_a_metrics_file_is_no_input_though_the_first_trial_leaves_it_the_same(project):
+    project.write("m.json", '{"loss": 1}\n')
+    trials = tune(project, """echo '{"loss": '$1} > m.json""", metrics={"file": "m.json"})
+    assert [trial["value"] for trial in trials] == [1, 2, 3]
+
+
 def test_a_mended_script_runs_again(project):
     tune(project, PHASES, status=2, minimize="Loss")
     project.write("t.sh", "echo Loss=$1")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NoReturn
 from hptune.errors import InputError
 from hptune.objectives.conversion import encodable
 from hptune.objectives.reading.files import Files, file_pattern, marks_before, marks_of, matches, nearby
+from hptune.objectives.reading.lines import Lines
 from hptune.objectives.reading.output import Output
 from hptune.objectives.reading.parsing import Parser
 from hptune.objectives.reading.reader import Missing, Reader, Unreadable
@@ -24,7 +25,7 @@ class Attempt:
         self._task, self._folder = reporter.task, parser.job.folder(reporter.task.number)
         self._pattern = file_pattern(self.job, self._task) if "file" in self.job.metrics else None
         self._is_first = self._task.form is None  # no trial has succeeded yet
-        self._reader = Reader(reporter)
+        self._reader, self._lines = Reader(reporter), (Lines(), Lines())
         self._files: Files | None = None
         self._output: Output | None = None  # while the output is being followed
         self.transcript = Transcript(self._folder, Facts([]))
@@ -60,14 +61,18 @@ class Attempt:
     def follow(self, chunks: list[tuple[bool, bytes]]) -> None:
         """Call often while the command runs."""
         for is_error, chunk in chunks:
-            self.transcript.add(is_error, chunk)
-            try:
-                if self._output:
-                    self._output.feed(is_error, chunk)
-            except Unreadable:  # the command goes on, so that it need not run again
-                self._output = None
+            if lines := self._lines[is_error].feed(chunk):
+                self.transcript.add(is_error, lines)
+                self._feed(is_error, lines)
         if self._files:
             self._files.poll(self._reader)
+
+    def _feed(self, is_error: bool, lines: list[str]) -> None:
+        try:
+            if self._output:
+                self._output.feed(is_error, lines)
+        except Unreadable:  # the command goes on, so that it need not run again
+            self._output = None
 
     def conclude(self) -> None:
         """After the command has ended well."""
@@ -111,8 +116,8 @@ class Attempt:
         if self._files:
             return self._files.read(self._reader)
         output = Output(self._parser, self._reader)
-        for is_error, chunk in self.transcript:
-            output.feed(is_error, chunk)
+        for is_error, lines in self.transcript:
+            output.feed(is_error, lines)
 
     def _teacher(self) -> "Teacher":
         from hptune.objectives.reading.teaching import Teacher
@@ -121,7 +126,7 @@ class Attempt:
 
     def _refuse_missing(self, name: str) -> NoReturn:
         """Once a trial has succeeded, or the user has run this one again unmended, the fault is the trial's own."""
-        problem, mend = self._teacher().missing(name, list(self._files.written()) if self._files else [])
+        problem, mend = self._teacher().missing(name, self.metrics_files())
         settings, facts = ascii([self.job.needs, self.job.metrics]), self.transcript.facts
         if not self._is_first or facts.lacked == settings:
             raise TrialError(problem)
@@ -148,5 +153,6 @@ class Attempt:
             *(f"  Passed over: {series.last.excerpt}" for series in self._reader.passed_over(choice)[:3]),
         ]
 
-    def close(self) -> None:
-        self.transcript.close()
+    def metrics_files(self) -> list[str]:
+        """Those of `metrics.file` that the command has written."""
+        return list(self._files.written()) if self._files else []

@@ -1,14 +1,15 @@
 """Metrics in what a command prints."""
 
+import json
 import re
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NoReturn
+from itertools import compress, count
+from typing import Any, NoReturn
 
 from hptune.objectives.reading.labels import SUMMARY, label_of, label_of_heading, under
-from hptune.objectives.reading.lines import Lines
 from hptune.objectives.reading.numbers import NUMBER, number
 from hptune.objectives.reading.parsing import PAIR, Parser, json_object
 from hptune.objectives.reading.reader import Reader, Unreadable
@@ -24,49 +25,55 @@ class Output:
 
     def __init__(self, parser: Parser, reader: Reader) -> None:
         self._parser, self._reader, self._only = parser, reader, parser.job.metrics.get("lines", "")
-        self._lines = Lines(), Lines()
         self._channels = (EITHER, EITHER) if parser.job.metrics else (OUTPUT, ERROR)
-        # A nested name, val.loss, is in a line of JSON only by its parts.
-        keys = {key for name in parser.names for key in (name, f'"{name.partition(".")[0]}"')}
-        self._has_name = re.compile("|".join(map(re.escape, keys)) or "(?!)").search
+        # JSON may escape a name, and shows a nested one such as val.loss in parts.
+        ends = [
+            json.dumps(re.split("[./]", name)[-1])[1:] for name in parser.names if not re.fullmatch(r"(?a)\w+", name)
+        ]
+        self._keys = {*parser.names, *ends, '"status"'}
+        self._has_key = re.compile("|".join(map(re.escape, self._keys))).search
         self._headings: dict[str, str] = {}
 
-    def feed(self, is_error: bool, chunk: bytes) -> None:
-        """An empty chunk ends its stream."""
-        channel, lines = self._channels[is_error], self._lines[is_error].feed(chunk)
+    def feed(self, is_error: bool, lines: list[str]) -> None:
+        channel = self._channels[is_error]
         if self._only:
             lines = [line for line in lines if self._only in line]
         if self._parser.pattern.pattern:
             return self._match(lines)
-        unnamed: list[str] = []  # lines without a needed name are many, and are searched together
-        for line in lines:
-            if line[0] == "{" or self._has_name(line):
-                if unnamed:
-                    self._add_unnamed(channel, unnamed)
-                    unnamed = []
-                self._add(channel, line)
-            else:
-                unnamed.append(line)
-                if line[-1] in ":{":
-                    self._headings[channel] = label_of_heading(line)
-        self._add_unnamed(channel, unnamed)
+        since, has_keys = 0, any(map("".join(lines).__contains__, self._keys))
+        for index in compress(count(), map(self._has_key, lines)) if has_keys else ():
+            if since < index:
+                self._add_others(channel, lines[since:index])
+            self._add(channel, lines[index])
+            since = index + 1
+        self._add_others(channel, lines[since:])
         if lines and not is_error:
             bare = _BARE.fullmatch(lines[-1])
             self._reader.bare = (number(bare[1]), lines[-1][:200]) if bare else None
 
-    def _add_unnamed(self, channel: str, lines: list[str]) -> None:
-        if pairs := dict(PAIR.findall("\0".join([line for line in lines if "=" in line or ":" in line]))):
+    def _add_others(self, channel: str, lines: list[str]) -> None:
+        """Lines without a needed name. They may be very many, and only each name's latest value is of use."""
+        objects: dict[str, Any] = {}
+        texts = []
+        for line in [line for line in lines if ":" in line or "=" in line]:
+            if line[0] == "{" and (values := json_object(line)):
+                objects |= values
+            else:
+                texts.append(line)
+                if line[-1] in ":{":
+                    self._headings[channel] = label_of_heading(line)
+        if objects:
+            self._reader.add(JSON + channel, *self._parser.row(objects), "")
+        if pairs := dict(PAIR.findall("\0".join(texts))):
             self._reader.add(channel, {name: number(text) for name, text in pairs.items()}, [], "")
 
     def _add(self, channel: str, line: str) -> None:
-        if line[-1] == "}" and (start := line.find('{"') if line[0] != "{" else 0) >= 0:
-            document = json_object(line[start:])
-            if document and channel == ERROR:
-                document.pop("status", None)  # there, it is some library's
-            if document is not None and not start:
+        if line[-1] == "}" and (start := line.find("{")) >= 0 and (document := json_object(line[start:])):
+            if start or channel == ERROR:
+                document.pop("status", None)  # it is some library's, and fails no trial
+            if not start:
                 return self._reader.add(JSON + channel, *self._parser.row(document), line)
-            if document and (row := self._parser.row(document | {"status": None}, label_of(line[:start])))[1]:
-                del row[0]["status"]
+            if (row := self._parser.row(document, label_of(line[:start])))[1]:
                 return self._reader.add(channel, *row, line)
         metrics, mentions = self._parser.text(line)
         if heading := self._headings.get(channel):
@@ -79,7 +86,7 @@ class Output:
         with _time_limit():
             found = [self._parser.groups(line) for line in lines]
         for line, (metrics, mentions) in zip(lines, found, strict=True):
-            if self._has_name(line):
+            if self._has_key(line):
                 others, named = self._parser.text(line)
                 metrics, mentions = others | metrics, mentions + named
             if metrics or mentions:

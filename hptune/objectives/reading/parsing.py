@@ -6,6 +6,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+import msgspec
+
 from hptune.objectives.conversion import as_metrics
 from hptune.objectives.messages import Job
 from hptune.objectives.reading.labels import label_of, label_of_row
@@ -36,6 +38,8 @@ _VALUE = re.compile(
 )
 _AVERAGE = re.compile(rf"\s*+\(\s*+(?=-?\d++\.\d)({NUMBER}) ?({UNIT})?\s*+\)")  # as in timm's 62.5 (85.0)
 _NO_VALUE_AFTER = re.compile(r"\s*+[=:]|/")  # `loss 2: ...` and `loss 2/10` count something
+_decode_object = msgspec.json.Decoder(dict[str, Any]).decode
+_NUMBER_TYPES = {float, int}
 _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 
 
@@ -106,8 +110,12 @@ class Parser:
 
     def row(self, document: dict[str, Any], label: str = "") -> tuple[Metrics, list[Mention]]:
         """As `text`, for a JSON object or a table's row. A needed name other than the metric may have any value."""
-        metrics, mentions = as_metrics(document, self.job), list[Mention]()
-        label = f"{label} {label_of_row(metrics.values())}".strip()
+        if _NUMBER_TYPES.issuperset(map(type, document.values())) and all(map(str.isascii, document)):
+            metrics = dict(document)
+        else:
+            metrics = as_metrics(document, self.job)
+            label = f"{label} {label_of_row(metrics.values())}".strip(" ")
+        mentions: list[Mention] = []
         for name in self.names:
             if name in metrics:
                 value = metrics[name]
@@ -123,7 +131,8 @@ def _spelled(value: Any) -> str:
 
 
 def _converter(text: str) -> Callable[[str], float]:
-    return number if text.isdigit() or "," in text else float
+    """`number`, or what does the same more quickly for a text of this layout."""
+    return number if "," in text else type(number(text))
 
 
 def _slots(line: str, name: str, finder: re.Pattern[str]) -> list[Slot]:
@@ -159,6 +168,9 @@ def _is_value(match: re.Match[str], name: str) -> bool:
 
 
 def json_object(text: str) -> dict[str, Any] | None:
-    with suppress(ValueError, RecursionError):
-        return document if isinstance(document := json.loads(text), dict) else None
+    try:
+        return _decode_object(text)
+    except (msgspec.DecodeError, RecursionError):  # Python writes NaN, which only its own slower decoder reads
+        with suppress(ValueError, RecursionError):
+            return document if isinstance(document := json.loads(text), dict) else None
     return None

@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections import deque
 from collections.abc import Iterable
 from contextlib import suppress
 from difflib import SequenceMatcher
@@ -11,7 +10,6 @@ from typing import Any, NamedTuple
 from hptune.objectives.messages import Job
 from hptune.objectives.reading.files import shown
 from hptune.objectives.reading.formats import MetricsFile, is_events
-from hptune.objectives.reading.lines import Lines
 from hptune.objectives.reading.mends import column_key, goal_key, metrics_key, picks
 from hptune.objectives.reading.numbers import NUMBER
 from hptune.objectives.reading.parsing import NAME, json_object
@@ -63,7 +61,8 @@ class Teacher:
 
     def missing(self, name: str, matched: list[str]) -> tuple[str, str]:
         """What the trial gave instead, and the mend. `matched` are the files that `metrics.file` found."""
-        job, streams, tables = self.job, self._last_lines(), self._tables(matched)
+        job, tables = self.job, self._tables(matched)
+        streams = {each: self._transcript.last_lines(each == ERROR, LINES_SEARCHED) for each in (OUTPUT, ERROR)}
         if pattern := job.metrics.get("file"):
             cause = f"'{name}' is in no row of" if matched else "the command wrote no file that matches"
             lines = [f"{cause} {pattern}."]
@@ -105,12 +104,6 @@ class Teacher:
                 lines += [f"  {table.problem or shown(table.path) + ' has ' + count(rows, 'step')}."]
                 return [*lines, "  To read it, add this and run with --restart:", f"    {self._file_key(table.path)}"]
         return lines
-
-    def _last_lines(self) -> dict[str, deque[str]]:
-        streams, splitters = {each: deque[str](maxlen=LINES_SEARCHED) for each in (OUTPUT, ERROR)}, (Lines(), Lines())
-        for is_error, chunk in self._transcript:
-            streams[ERROR if is_error else OUTPUT].extend(line[:5000] for line in splitters[is_error].feed(chunk))
-        return streams
 
     def _tables(self, matched: list[str]) -> list[Table]:
         paths, tables = list(dict.fromkeys([*matched, *(self._transcript.facts.written or ())])), []

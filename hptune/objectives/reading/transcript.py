@@ -3,6 +3,7 @@
 import os
 import shutil
 import struct
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -16,6 +17,7 @@ from hptune.objectives.reading.marks import Mark
 from hptune.results.files import replacing
 
 KEPT = "unread-output.bin"  # in the trial's folder
+SHORT_LINE = 500  # characters
 IN_MEMORY = 1 << 20  # bytes
 
 _FRAME = struct.Struct("<?I")  # whether it is from standard error, and its length
@@ -46,14 +48,22 @@ class Transcript:
             file.close()
         return None
 
-    def add(self, is_error: bool, chunk: bytes) -> None:
-        self._file.write(_FRAME.pack(is_error, len(chunk)) + chunk)
+    def add(self, is_error: bool, lines: list[str]) -> None:
+        text = "\n".join(lines).encode()
+        self._file.write(_FRAME.pack(is_error, len(text)) + text)
 
-    def __iter__(self) -> Iterator[tuple[bool, bytes]]:
+    def __iter__(self) -> Iterator[tuple[bool, list[str]]]:
         self._file.seek(self._start)
         while frame := self._file.read(_FRAME.size):
             is_error, size = _FRAME.unpack(frame)
-            yield is_error, self._file.read(size)
+            yield is_error, self._file.read(size).decode().split("\n")
+
+    def last_lines(self, of_error: bool, count: int) -> list[str]:
+        """Each is cut to a length that is enough for a message."""
+        last = deque[str](maxlen=count)
+        for is_error, lines in self:
+            last.extend(line[:SHORT_LINE] for line in lines[-count:] if is_error == of_error)
+        return list(last)
 
     def keep(self, words: list[str]) -> None:
         self.facts.words, self.facts.code = _portable(words), _code(words)
