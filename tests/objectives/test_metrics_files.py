@@ -50,6 +50,7 @@ def test_a_document_with_a_nested_metric(written, indent):
         ('{"loss": 1}\n{"loss": 0.', "line 2"),
         ('{\n"loss": 1,', "not valid JSON"),
         ('{"loss": [0.5, 0.4]}', "not one number"),
+        ("", "no number that reads as CSV"),
         ("epoch,val_loss\n0,1\n", "minimize: val_loss"),
     ],
 )

@@ -94,6 +94,7 @@ def test_a_nested_metric_in_json(replay):
         ("train loss: 1 val loss: 2", "loss", {1, 2}),
         ("loss=1\nval loss=2\n", "loss", {1, 2}),
         ("loss=1 (train)\nloss=2 (val)\n", "loss", {1, 2}),
+        ("loss=1\nloss=2 val\n", "loss", {1, 2}),
         ("[1] training's l2: 1\tvalid_1's l2: 2\n", "l2", {1, 2}),
         ('{"mode": "train", "loss": 1}\n{"mode": "val", "loss": 2}\n', "loss", {1, 2}),
         ("epoch 1 loss=3\nepoch 2 loss=2\ntest loss=1\n", "loss", {1, 2}),

@@ -1,12 +1,14 @@
 """The reading of one run of a command, from before it starts to its result or a refusal."""
 
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 from hptune.errors import InputError
 from hptune.objectives.conversion import encodable
 from hptune.objectives.reading.files import Files, file_pattern, marks_before, marks_of, matches, nearby
 from hptune.objectives.reading.lines import Lines
+from hptune.objectives.reading.marks import Mark
 from hptune.objectives.reading.output import Output
 from hptune.objectives.reading.parsing import Parser
 from hptune.objectives.reading.reader import Missing, Reader, Unreadable
@@ -35,15 +37,21 @@ class Attempt:
         if not (kept := Transcript.kept(self._folder, self._words)):
             return False
         self._open_files(kept.facts)
-        written = kept.facts.written or {}
-        lost = marks_of(list(written)) != written if kept.facts.written is not None else True
-        if self._files and (lost or not self._files.written().items() <= written.items()):
+        if self._files and not self._are_intact(self._files.written(), kept.facts.written):
             kept.close()
             kept.forget()
             return False
         self.transcript = kept
         self._reporter.start_over(kept.facts.seconds)
         return True
+
+    def _are_intact(self, found: dict[str, Mark], written: dict[str, Mark] | None) -> bool:
+        """Whether the files found are as the command left them, or else none is found because the name is wrong."""
+        if not found:
+            return written is not None and marks_of(list(written)) == written
+        return all(
+            Path(path).is_relative_to(self._folder) or (written or {}).get(path) == found[path] for path in found
+        )
 
     def _open_files(self, facts: Facts) -> None:
         self._files = Files(self._parser, self._pattern, facts.before) if self._pattern else None

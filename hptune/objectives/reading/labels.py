@@ -7,21 +7,25 @@ SUMMARY = "(summary)"  # begins the label of the line in which LightGBM repeats 
 
 _SPLITS = "train|training|val|valid|validation|eval|evaluation|dev|test|testing"
 # These vary with the clock and the speed in lines that are otherwise alike.
-_TIME_WORDS = set(
-    "mon tue wed thu fri sat sun jan feb mar apr may jun jul aug sep oct nov dec am pm".split()  # noqa: SIM905
-) | {"day", "days", "h", "m", "min", "s", "ms", "us", "it", "nan", "inf"}
+_TIME_WORD = re.compile(
+    r"mon|tue|wed|thu|fri|sat|sun|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|am|pm"
+    r"|(?:day|hour|hr|minute|min|second|sec)s?|[dhms]|[muµ]s|it|[kmg]i?b|nan|inf"
+)
 
 _WORD = re.compile(r"\b[^\W\d]++\b")
 _SPLIT = re.compile(rf"(?<![a-z])(?:{_SPLITS})(?![a-z])")
-_SPLIT_AFTER = re.compile(rf"""(?:[(\[=:|] ?["']?|\bon (?:the )?)({_SPLITS})\b(?!/| ?\w*+ ?[=:]| \w++ [-\d])""")
-_CELL = re.compile(rf"{_SPLITS}|best|final|total|mean|average|sum", re.IGNORECASE)
+# As in (val), split=val, on the val set, or val at the end; not where it begins another name, as in (val acc: 0.9).
+_SPLIT_AFTER = re.compile(
+    rf"""(?:[(\[=:|] ?["']?|\bon (?:the )?| (?=\w++$))({_SPLITS})\b(?!/| ?\w*+ ?[=:]| \w++ [-\d])"""
+)
+_CELL = re.compile(rf"(?:{_SPLITS})(?:[_ -]\w{{1,10}})?|best|final|total|mean|average|sum", re.IGNORECASE)
 _STEPS = re.compile(r"epoch|step|iter|round|fold|batch|update|episode")
 
 
 def label_of(before: str, after: str = "") -> str:
     """The words before the name, and a word such as `val` after the value."""
     before = before.lower()
-    words = [word for word in _WORD.findall(before) if word not in _TIME_WORDS]
+    words = [word for word in _WORD.findall(before) if not _TIME_WORD.fullmatch(word)]
     return " ".join(dict.fromkeys([*words, *_SPLIT.findall(before), *_SPLIT_AFTER.findall(after[:200].lower())]))
 
 

@@ -14,7 +14,7 @@ from hptune.objectives.reading.series import Series
 
 CONTEXT = 200  # characters before a value
 
-_NUMBER = r"[-+.\de]+"
+_NUMBER = r"[-+.\de]++"
 _TOKEN = re.compile(r"(?<![\w@])[-+]?\d[-+.\de]*|[^\W\d][\w@]*|\S")
 
 
@@ -70,7 +70,8 @@ def _patterns(series: Series) -> Iterator[str]:
     for index in reversed(range(len(tokens))):
         if tokens[index].start() <= name_at and tokens[index][0][0].isalpha():
             yield r"\b" + r"\s*".join([*parts[index:], group(series.name)])
-    yield "^" + r"\s*".join([*parts, group(series.name)])
+    yield (whole := "^" + r"\s*".join([*parts, group(series.name)]))
+    yield f"{whole}$"
 
 
 def column_key(lines: Iterable[str], name: str) -> str | None:

@@ -72,11 +72,14 @@ class Teacher:
         printed = {channel: _names_in(text) for channel, text in streams.items()}
         lines += [f"  On {channel}: {_listed(names, name)}" for channel, names in printed.items() if names]
         lines += [f"  In {shown(each.path)}: {each.problem or _listed(each.rows, name)}" for each in tables[:SHOWN]]
+        unread = [path for path in matched if path not in {each.path for each in tables}]
+        lines += [f"  {shown(path)} has no number that reads as CSV, JSON or JSON Lines" for path in unread[:SHOWN]]
         mends = [[self._file_key(each.path)] for each in tables if name in each.rows or each.problem]
         mends += [[key] for text in streams.values() if (key := column_key(text, name))]
         mends = mends or self._renamings(name, [*printed[OUTPUT], *printed[ERROR]], tables)
         options = "\n  or:\n".join("\n".join(f"    {key}" for key in keys) for keys in mends[:3])
         mend = f"Have it print a line such as {name}=0.5, or set metrics.pattern or metrics.file."
+        mend = "Check metrics.file, and what the command writes there." if pattern else mend
         return "\n".join(lines), f"If it is the right one, put this in the experiment:\n{options}" if mends else mend
 
     def _renamings(self, name: str, printed: list[str], tables: list[Table]) -> list[list[str]]:

@@ -1,0 +1,1 @@
+"""Real training libraries under hptune, with the recipes in the docs."""
