@@ -123,6 +123,12 @@ class Strategy:
         raise NotImplementedError
 
 
+def counts(space: Space) -> Array:
+    """Which columns hold whole numbers. Most of those count things, such as rounds, layers and leaves."""
+    rows = (dimension.decode(np.array([0.25, 0.5, 0.75])) for dimension in space.dimensions.values())
+    return space.ordered & [type(row[1]) is int and row[1] > 0 and float not in map(type, row) for row in rows]
+
+
 def latin_hypercube(rng: np.random.Generator, points: int, dimensions: int) -> Array:
     strata = rng.permuted(np.tile(np.arange(points)[:, None], dimensions), axis=0)
     return (strata + rng.random(strata.shape)) / points

@@ -42,8 +42,11 @@ class Cmaes(Strategy):
         """Points that were rounded, or drawn by others, are pulled in so that they cannot blow the spread up."""
         mean = self._cma.mean
         steps = np.nan_to_num(points - mean)
-        axes, scales = self._cma._eigen_decomposition()
-        lengths = np.linalg.norm(steps @ axes / (scales * self._cma._sigma), axis=1, keepdims=True)
+        # The library keeps its covariance to itself, so a sample stands in for it. This inverse is unbiased.
+        self._cma.reseed_rng(self._told)
+        sample = np.array([self._cma.ask() for _ in range(4 * self._width + 10)]) - mean
+        whiten = np.linalg.pinv(sample) * np.sqrt(len(sample) - self._width - 1)
+        lengths = np.linalg.norm(steps @ whiten, axis=1, keepdims=True)
         reach = np.sqrt(self._width) + 2
         return mean + steps * (reach / np.maximum(lengths, reach))
 

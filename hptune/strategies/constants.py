@@ -1,64 +1,79 @@
-"""The numbers that `bayes` runs on. docs/bayes.md gives each one's reason."""
+"""The numbers that the search runs on. docs/bayes.md and docs/cost.md use the same terms."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import TypeVar
 
-
-@dataclass(frozen=True)
-class Mood:
-    """How candidates are scored."""
-
-    explore: float  # a factor on the standard deviation
-    margin: float = 0.0  # that an improvement must clear
-    near: float = 0.0  # the penalty for each length scale away from the best trial
-    apart: float = 0.0  # the reward for the logarithm of the distance to the nearest trial
-    luck: float = 1.0  # the share of the noise that counts as a chance to improve
+Number = TypeVar("Number", int, float)
 
 
-@dataclass(frozen=True)
+def fitted(value: Number, **step: float) -> Number:
+    """A value that `make refit` sets. It tries values that are one step away: `times` a factor, or `plus` a term."""
+    return field(default=value, metadata=step)
+
+
+@dataclass
 class Constants:
-    # Opening
-    spread: float = 1.75  # how far the second point is pushed outwards
+    # The opening
+    count_opening: float = fitted(0.67, plus=0.08)  # the place in its range at which a count opens
+    spread: float = fitted(1.8, times=1.3)  # how far the second point is pushed outwards
     branches_until: int = 16  # the trial up to which every branch of a conditional space is given its turns
 
-    # Warping
-    keep: float = 0.35  # the share of the losses that keep their spacing
-    tail: float = 1.25  # how far the rest are stretched
-    logarithm: float = 1.1  # the weight of the log of the gap to the best, beside that map
+    # The warping of the losses
+    linear_share: float = fitted(0.36, times=1.35)  # of the losses, the best, which keep their spacing
+    tail: float = fitted(1.05, times=1.35)  # how far the rest are stretched
+    log_weight: float = fitted(0.6, times=1.6)  # of the logarithm of the gap to the best
+    log_scale: float = fitted(0.6, times=1.8)  # the gap, in median gaps, below which that logarithm is linear
     failure: float = 0.1  # how far beyond the worst a failure lies, as a share of the range
-    offset: float = 0.3  # the prior mean lies this many standard deviations on the bad side
 
-    # Features
-    bend: float = 0.8  # how far a plain positive range is bent towards its logarithm
+    # The features
+    input_warp: float = 0.8  # how far a plain positive range is moved towards its logarithm
     inactive: float = 0.3  # the distance between a parameter's being active and not
-    square: float = 0.9  # the weight of the additive squares
-    cliff: float = 2.5  # and of the terms that rise towards each bound
-    steepness: float = 3.3  # of those
+    quadratic: float = fitted(0.78, times=1.5)  # the weights of basis functions, beside the linear one's √3
+    boundary: float = fitted(2.4, times=1.5)
+    steepness: float = 3.5  # of the boundary functions
 
-    # Priors, normal in the logarithm. A length scale's is around a sixth of the count of active parameters.
-    length_sd: float = 0.95
-    category_length: float = 1.4
-    category_effect: float = -0.4  # on the size of the additive terms
-    parent_effect: float = 1.5  # the same, for a parameter that switches others on
-    variances: tuple[float, ...] = (0.45, -1.7, -0.7, -5.3)  # signal, additive, twin and noise
-    variance_sds: tuple[float, ...] = (0.85, 1.3, 1.7, 1.75)
-    tie: float = 0.7  # how strongly a short length scale raises its parameter's additive variance
-    pairs: float = 0.33  # the weight of the products of two additive terms
-    steps: int = 5  # of the fit
+    # The prior mean, in standard deviations of the warped losses
+    offset: float = fitted(0.25, plus=0.25)  # the unknown is presumed this much worse than the trials' mean
+    log_curvature: float = fitted(0.35, plus=0.2)  # a log-scaled number is presumed best inside its range
+    count_slope: float = fitted(0.36, plus=0.2)  # and a count better when larger
+    trend_sd: float = fitted(2.0, times=2)  # how freely the data rescale those two, as a shared basis function
+
+    # The priors of the kernel, normal in the logarithm
+    length: float = fitted(0.13, times=1.35)  # for each active parameter
+    length_sd: float = fitted(0.8, times=1.3)
+    log_length: float = fitted(-0.3, plus=0.3)  # added for a log-scaled number
+    category_length: float = fitted(1.0, plus=0.4)
+    log_amplitude: float = fitted(-0.4, plus=0.3)  # likewise, for the amplitude of a parameter's basis functions
+    category_amplitude: float = fitted(-0.8, plus=0.35)
+    parent_amplitude: float = fitted(1.4, plus=0.4)  # for a parameter that switches others on
+    signal: float = fitted(0.55, plus=0.5)  # the four variances
+    additive: float = fitted(-1.55, plus=0.5)
+    shared: float = fitted(-0.8, plus=0.6)
+    noise: float = fitted(-4.9, plus=0.8)
+    variance_sds: tuple[float, ...] = (1.0, 1.3, 1.7, 1.5)
+    noise_growth: float = fitted(0.4, plus=0.35)  # of the log noise variance, with the warped loss
+    coupling: float = fitted(0.85, plus=0.25)  # a parameter's amplitude falls as this power of its length scale
+    interaction: float = fitted(0.15, times=1.8)  # the weight of the products of two basis functions
+    steps: int = 7  # of the fit
     first_step: float = 0.42  # in prior standard deviations
 
-    # Acquisition
-    usual: Mood = Mood(0.8, near=1.0, apart=0.7)
-    noisy: Mood = Mood(1.0, margin=0.1, apart=1.0, luck=0)
-    long_run: Mood = Mood(0.25)
-    ambition: float = 0.15  # a further margin, for each factor of e by which the trials fall short of `local_from`
+    # The acquisition
+    exploration: float = fitted(0.76, times=1.25)  # a factor on the standard deviation
+    margin: float = fitted(0.22, plus=0.06)  # that an improvement must clear, times log(margin_until / trials)
+    margin_until: int = fitted(80, times=1.4)
+    locality: float = fitted(1.25, plus=0.4)  # the penalty for each length scale away from the best trial
+    novelty: float = fitted(0.75, plus=0.3)  # the reward for the logarithm of the distance to the nearest trial
+    noisy_margin: float = 0.1  # added once repeats have measured noise
+    noisy_novelty: float = 1.0
+    batch_exploration: float = 0.25  # a batch already spreads out
 
-    # Candidates
+    # The candidates
     randoms: int = 200
     mutants: tuple[int, ...] = (300, 200, 200)  # in each round
     parents: int = 3
-    sigma: float = 0.62  # a mutation's size in the first round
-    shrink: float = 0.43  # and its factor from round to round
-    moves: float = 2.6  # parameters that a mutation changes
+    sigma: float = fitted(0.58, times=1.3)  # a mutation's size in the first round
+    shrink: float = fitted(0.56, times=1.25)  # and its factor from round to round
+    moves: float = fitted(2.2, times=1.25)  # parameters that a mutation changes
 
     # Local models and long runs
     local_from: int = 48
@@ -71,20 +86,22 @@ class Constants:
     turning: float = 0.7  # the chance that it is turned to its points' principal axes
     least_axis: float = 0.4  # in steps between discrete values
 
-    # Cost
-    cost_power: float = 0.35  # cost is presumed to grow as this power of each whole number
-    cost_power_sd: float = 0.45
-    cost_other_sd: float = 0.45  # of the log cost, across another number's range or between a category's values
-    cost_branch_sd: float = 1.0  # the same, for a category that switches other parameters on
+    whole_curves: int = 30  # from which the ends of stopped trials are estimated
+
+    # The model of cost, in its logarithm
+    cost_power: float = fitted(0.35, plus=0.2)  # cost is presumed to grow as this power of each count
+    cost_power_sd: float = fitted(0.45, times=1.5)
+    cost_other_sd: float = fitted(0.45, times=1.6)  # across another number's range, or for a category's value
+    cost_branch_sd: float = 1.0  # for a category that switches other parameters on
     cost_curvature: float = 0.5  # of what the power law leaves out
     cost_noise: float = 0.2
-    cost_opening: float = 0.15  # the place in its range at which a whole number opens
-    cost_weight: float = 1.8  # the power of the cost by which improvement is divided at first
-    cost_cooling: float = 1.0  # it falls as this power of the share of the budget that is left
-    cost_caution: float = 0.7  # standard deviations by which the unknown is presumed dearer
-    cost_floor: float = 0.3  # added to each cost, as a share of the budget for each trial
 
-    whole_curves: int = 30  # from which the ends of stopped trials are estimated
+    # The search under a budget of time or cost
+    cost_opening: float = fitted(0.2, times=1.8)  # the place in its range at which a count opens
+    cost_weight: float = fitted(1.8, times=1.5)  # the power of the cost by which improvement is divided at first
+    cost_cooling: float = fitted(1.0, times=1.8)  # it falls as this power of the share of the budget that is left
+    cost_caution: float = fitted(0.7, plus=0.6)  # standard deviations by which the unknown is presumed dearer
+    cost_floor: float = 0.3  # added to each cost, in budgets for one trial
 
 
 C = Constants()

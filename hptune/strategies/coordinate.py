@@ -81,7 +81,7 @@ class Coordinate(Strategy):
         point, column = self.space.encode([centre]), self.space.column[name]
         point[0, column] = direction + point[0, column] * self.space.ordered[column]
         moved = self.space.decode(point)[0]
-        return {key: centre[key] if key in centre and key != name else value for key, value in moved.items()}
+        return self.space.prune(moved | {key: centre[key] for key in moved if key in centre and key != name})
 
     def _look_up(self, params: Params, centre: Params, step: float) -> Generator[Offer, None, Merit]:
         if not self.space.allows(params) or not self.space.is_whole(params):
@@ -94,7 +94,7 @@ class Coordinate(Strategy):
     def _around(self, centre: Params, step: float) -> Offer:
         """Neighbours that the walk may well ask for next."""
         moves = []
-        for name in centre:
+        for name in filter(centre.__contains__, self.space.names):
             column = self.space.column[name]
             stride = max(step, self.space.spacing[column])
             places = (stride, -stride) if self.space.ordered[column] else np.linspace(0, 1, OPTIONS)

@@ -4,7 +4,7 @@ The logarithm of the cost is a Gaussian process with the covariance
 
     s² (LEVEL² + f·f' + CURVATURE² exp(-|f - f'|² / 2 REACH²) + NOISE² δ)
 
-where f holds the logarithms of the whole numbers, the places of the other numbers and the categories, each times its
+where f holds the logarithms of the counts, the places of the other numbers and the categories, each times its
 prior standard deviation. The linear term is a power law, which extrapolates. The data set the scale s.
 """
 
@@ -15,9 +15,9 @@ import numpy as np
 
 from hptune.space.dimensions import Array
 from hptune.space.space import Space
-from hptune.strategies.base import Cost, History
+from hptune.strategies.base import Cost, History, counts
 from hptune.strategies.constants import C
-from hptune.values import Params
+from hptune.values import Params, is_number
 
 LEVEL = 10.0  # so wide that the unit of cost does not matter
 REACH = 1.0
@@ -31,22 +31,22 @@ _PLACES = np.linspace(0, 1, 65)
 
 
 class CostFeatures:
-    """Whole numbers count things, such as rounds, layers and leaves, so cost is presumed to grow with them."""
+    """Cost is presumed to grow with each count."""
 
     def __init__(self, space: Space) -> None:
-        self.counts = np.zeros(len(space), dtype=bool)
+        is_count = counts(space)
         self._logs: dict[int, Array] = {}
         self._categories: list[tuple[int, int, float]] = []
         parents = {parent for parents in space.conditions.values() for parent in parents}
         for column, (name, dimension) in enumerate(space.dimensions.items()):
-            values = dimension.decode(_PLACES)
             if not dimension.ordered:
                 sd = C.cost_branch_sd if name in parents else C.cost_other_sd
                 self._categories.append((column, dimension.size or MAX_LEVELS, sd))
-            elif all(type(value) is int and value >= 0 for value in values):
-                logs = np.log(np.array(values, dtype=float).clip(0.5))
-                self.counts[column], self._logs[column] = True, logs - logs[len(logs) // 2]
-        self._others = space.ordered & ~self.counts
+            elif is_count[column]:
+                sizes = np.array([each if is_number(each) else -1 for each in dimension.decode(_PLACES)], dtype=float)
+                logs = np.log(np.where(sizes < 0, sizes.max(), sizes).clip(0.5))  # -1 and null mean no limit
+                self._logs[column] = logs - logs[len(logs) // 2]
+        self._others = space.ordered & ~is_count
 
     def __call__(self, points: Array) -> tuple[Array, Array]:
         """The features, and the prior mean. An inactive number sits at its centre."""
@@ -59,12 +59,12 @@ class CostFeatures:
         return np.hstack(columns), C.cost_power * logs.sum(axis=1)
 
 
-cost_features = lru_cache(maxsize=1)(CostFeatures)
+_features = lru_cache(maxsize=1)(CostFeatures)
 
 
 class CostModel:
     def __init__(self, space: Space, points: Array, costs: list[Cost]) -> None:
-        self._features = cost_features(space)
+        self._features = _features(space)
         amounts, censored = np.array(costs, dtype=float).T
         features, prior = self._features(points)
         y = np.log(amounts.clip(max(NEGLIGIBLE * amounts.max(), 1e-300))) - prior
@@ -128,12 +128,13 @@ class Affordability:
 
     def is_roomy(self) -> bool:
         """Whether every point fits, which spares quick trials the time of a model."""
-        history = self._history
+        if not (history := self._history).allowance:
+            return True
         for row in history.finished[self._counted :]:
             self._dearest = max(self._dearest, history.costs[row].amount if row in history.costs else 0)
         self._counted = len(history.finished)
         running = len(history) - self._counted
-        return not history.allowance or history.allowance.left >= ROOM * self._dearest * (1 + running)
+        return history.allowance.left >= ROOM * self._dearest * (1 + running)
 
     def test(self) -> Callable[[list[Params]], Array]:
         history = self._history

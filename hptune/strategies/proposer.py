@@ -53,10 +53,8 @@ class Proposer:
 
     def _take(self, source: Iterator[Params]) -> Params | None:
         """The first point that fits the allowance. A stream's others keep their places, as they would in a resume."""
-        if not self.history.allowance:
-            return next(source, None)
-        passed = self._passed.get(source, [])
-        passed[:] = [params for params in passed if identity(params) not in self._tried]
+        if passed := self._passed.get(source, []):
+            passed[:] = [params for params in passed if identity(params) not in self._tried]
         if self._affordability.is_roomy():
             return passed.pop(0) if passed else next(source, None)
         with self._one_thread():
@@ -99,7 +97,7 @@ class Proposer:
         misses, space = 0, self.space
         for candidate in candidates:
             for params in [candidate] if isinstance(candidate, dict) else space.decode(candidate):
-                if space.constraints and not space.allows(params):
+                if not space.allows(params):
                     misses += 1
                 elif (key := identity(params)) in offered:
                     misses += REPEAT_COST

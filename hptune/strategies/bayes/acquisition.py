@@ -1,6 +1,7 @@
 """What a candidate promises: its expected improvement, times the chance that it counts."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,7 +9,6 @@ from hptune.space.dimensions import Array
 from hptune.strategies.base import latin_hypercube
 from hptune.strategies.bayes.features import Encoded
 from hptune.strategies.bayes.model import Process
-from hptune.strategies.constants import Mood
 
 SLICES = 24  # for each metric beyond the first
 TOUCHING = 0.03  # length scales, below which all distances to a trial are alike
@@ -18,6 +18,16 @@ _LOW, _HIGH, _STEP = -30.0, 10.0, 0.02
 _Z = np.arange(_LOW, _HIGH + 2.5 * _STEP, _STEP)
 _CDF = np.array([math.erfc(-z / math.sqrt(2)) / 2 for z in _Z.tolist()])
 _LOG_CDF, _LOG_GAIN = np.log(_CDF), np.log(_Z * _CDF + np.exp(-(_Z**2) / 2) / math.sqrt(2 * math.pi))
+
+
+class Scoring(NamedTuple):
+    """The weights in a score. constants.py says what each is."""
+
+    exploration: float
+    margin: float = 0.0
+    locality: float = 0.0
+    novelty: float = 0.0
+    latent: bool = False  # whether only the true loss can improve, so that a lucky draw of the noise is worth nothing
 
 
 def _look_up(table: Array, z: Array) -> Array:
@@ -42,11 +52,12 @@ class Acquisition:
         limits: list[Process],
         counted: Array,
         rng: np.random.Generator,
-        mood: Mood,
+        scoring: Scoring,
     ) -> None:
         """A limit holds where its model is below zero. `counted` marks the modelled points that keep them all."""
-        self._losses, self._limits, self._mood = losses, limits, mood
-        self._noise = np.array([[mood.luck * m.kernel.noise] for m in losses] + [[m.kernel.noise] for m in limits])
+        self._losses, self._limits, self._scoring = losses, limits, scoring
+        self._noise = np.array([[model.kernel.noise] for model in losses + limits])
+        self._noise[: len(losses)] *= not scoring.latent
         fitted = np.column_stack([model.fitted for model in losses])
         reference = fitted.max(axis=0)
         low = fitted.min(axis=0)[1:] - 0.3
@@ -64,7 +75,7 @@ class Acquisition:
         """Means and variances, each models by candidates; and a bonus for lying near the best but on no trial."""
         predictions = [model.predict(encoded) for model in self._losses + self._limits]
         means, variances, to_best, to_nearest = np.stack(predictions, axis=1)
-        bonus = self._mood.apart * np.log(np.hypot(to_nearest[0], TOUCHING)) - self._mood.near * to_best[0]
+        bonus = self._scoring.novelty * np.log(np.hypot(to_nearest[0], TOUCHING)) - self._scoring.locality * to_best[0]
         return means, variances, bonus
 
     def __call__(self, encoded: Encoded) -> Array:
@@ -74,27 +85,27 @@ class Acquisition:
         """In the logarithm."""
         metrics = len(self._losses)
         sds = np.sqrt(np.maximum(variances, 1e-12) + self._noise)
-        sds[:metrics] *= self._mood.explore
+        sds[:metrics] *= self._scoring.exploration
         chance: Array = (
             _look_up(_LOG_CDF, -means[metrics:] / sds[metrics:]).sum(axis=0) if self._limits else np.zeros(1)
         )
         if not self._any and self._limits:
             return chance
-        z = (self._heights[:, None] - self._mood.margin - means[0]) / sds[0]
+        z = (self._heights[:, None] - self._scoring.margin - means[0]) / sds[0]
         gains = np.log(sds[0] * np.maximum(z / _HIGH, 1)) + _look_up(_LOG_GAIN, z)
         for edges, mean, sd in zip(self._slices.T, means[1:], sds[1:], strict=False):
             gains += _look_up(_LOG_CDF, (edges[:, None] - mean) / sd)
         top = gains.max(axis=0)
         return chance + bonus + (top if metrics == 1 else top + np.log(np.exp(gains - top).sum(axis=0)))
 
-    def batch(self, encoded: Encoded, size: int, extra: Array | float) -> list[int]:
+    def batch(self, encoded: Encoded, size: int, weights: Array) -> list[int]:
         """Pick candidates one by one, each time as if the last had run and met its prediction."""
         means, variances, bonus = self._predict(encoded)
         covariances = [model.covariance(encoded) for model in self._losses]
         factors = np.zeros((len(covariances), size, means.shape[1]))
         picks: list[int] = []
         for turn in range(min(size, means.shape[1])):
-            scores = self._score(means, variances, bonus) + extra
+            scores = self._score(means, variances, bonus) + weights
             scores[picks] = -np.inf
             picks.append(pick := int(scores.argmax()))
             for covariance, factor, variance in zip(covariances, factors, variances, strict=False):

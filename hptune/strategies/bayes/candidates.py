@@ -10,8 +10,6 @@ from hptune.strategies.bayes.evidence import Evidence
 from hptune.strategies.bayes.features import Features, Frame
 from hptune.strategies.constants import C
 
-PRIORITY = 100  # outweighs the difference between two scores
-
 Score = Callable[[Array], Array]
 
 
@@ -28,7 +26,7 @@ class CandidateSearch:
 
     def __call__(self, score: Score, evidence: Evidence, tried: Array, rng: np.random.Generator) -> Array:
         """Untried points, best first: random ones and mutations, then mutations of the best of those."""
-        space, frame, parents = self.space, evidence.frame, evidence.leaders
+        space, frame, parents = self.space, evidence.frame, evidence.elite
         rate, seen = C.moves / self._features.active(parents), set(self._keys(tried))
         pool, scores = tried[:0], np.empty(0)
         for turn, count in enumerate(C.mutants):
@@ -38,16 +36,16 @@ class CandidateSearch:
                 new = np.vstack([new, frame.centre + (rng.random((C.randoms, len(space))) - 0.5) * frame.width])
             if frame is not self._features.whole:
                 reach = np.where(space.ordered, np.maximum(frame.width / 2, space.spacing), 1)
-                middle = np.nan_to_num(evidence.leaders[0], nan=0.5)
+                middle = np.nan_to_num(evidence.elite[0], nan=0.5)
                 new = new.clip(middle - reach, middle + reach)
             new = space.snap(new)
             fresh = {key: row for row, key in enumerate(self._keys(new)) if key not in seen}
             seen.update(fresh)
             new = new[list(fresh.values())]
-            if space.constraints:
+            if space.constraints or space.formulas:
                 new = new[[space.allows(params) for params in space.decode(new)]]
             pool = np.vstack([pool, new])
-            scores = np.append(scores, score(new) + PRIORITY * self._owed(new, tried))
+            scores = np.append(scores, score(new))
             order = np.argsort(-scores)
             parents = pool[order[: C.parents]] if len(pool) else parents
         return pool[order]
@@ -63,12 +61,12 @@ class CandidateSearch:
             new[half] = np.nan_to_num(points[half], nan=0.5) + steps @ frame.axes * frame.width[numbers]
         return new
 
-    def _owed(self, points: Array, tried: Array) -> Array:
+    def turns_due(self, points: Array, tried: Array) -> Array:
         """The opening turns that each point's branches have yet to get: one each, or two where there are many."""
-        owed = np.zeros(len(points))
+        due = np.zeros(len(points))
         for column, size in self._forks.items() if len(tried) < C.branches_until else ():
-            owed += np.maximum(min(2, size // 2) - (points[:, [column]] == tried[:, column]).sum(axis=1), 0)
-        return owed
+            due += np.maximum(min(2, size // 2) - (points[:, [column]] == tried[:, column]).sum(axis=1), 0)
+        return due
 
     def _keys(self, points: Array) -> list[float]:
         """A number for each point, which is the same for the same point. The proposer makes the exact check."""

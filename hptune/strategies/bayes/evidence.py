@@ -20,11 +20,11 @@ class Evidence(NamedTuple):
     losses: list[Data]  # one for each metric
     limits: dict[int, Data]  # below zero where a trial counts
     counted: Array  # which points of `losses` succeeded and met every requirement
-    leaders: Array  # points that are worth varying
+    elite: Array  # points that are worth varying
 
 
 def gather(history: History, rows: Array, features: Features, local: bool, rng: np.random.Generator) -> Evidence:
-    """From finished `rows`: those near the leader if `local`, else the best and a sample of the others."""
+    """From finished `rows`: those near the best if `local`, else the best and a sample of the others."""
     losses, errors = final_losses(history, rows)
     noise = history.noise.get(rows.max(), 0.0)
     long = len(rows) > C.long_from
@@ -44,9 +44,11 @@ def gather(history: History, rows: Array, features: Features, local: bool, rng: 
         if (known := ~np.isnan(column)).any():
             limits[index] = Data(features, frame, points[known], warp_excess(column[known]))
     targets = []
-    for column in losses.T:
+    for metric, column in enumerate(losses.T):
         warped = warp_losses(column)
-        targets.append(Data(features, frame, points, warped, warp_errors(errors, column, warped) ** 2))
+        known_noise = warp_errors(errors, column, warped) ** 2
+        # Further metrics are mostly prices, such as memory, for which larger counts are no better.
+        targets.append(Data(features, frame, points, warped, known_noise, is_loss=metric == 0))
     return Evidence(frame, targets, limits, ~failed & ~(excess > 0).any(axis=1), points[: C.parents])
 
 

@@ -7,12 +7,13 @@ import numpy as np
 
 from hptune.space.dimensions import Array, Choices, Dimension, Interval
 from hptune.space.space import Space
+from hptune.strategies.base import counts
 from hptune.strategies.constants import C
 from hptune.values import identity
 
 MAX_LEVELS = 512  # beyond these, a category's values share columns
-SHAPES = 4  # additive terms for each number
-MAX_RATIO = 50  # of a range's bounds, for `bend`
+SHAPES = 4  # basis functions for each number
+MAX_RATIO = 50  # of a range's bounds, for the input warp
 
 
 class Frame(NamedTuple):
@@ -25,7 +26,8 @@ class Frame(NamedTuple):
 
 class Encoded(NamedTuple):
     coordinates: Array  # for distances
-    basis: Array  # functions of one parameter each, and then their sums over twins
+    basis: Array  # functions of one parameter each, and then the shared ones
+    trend: Array  # the prior mean of a loss
 
 
 class Features:
@@ -39,8 +41,10 @@ class Features:
             np.flatnonzero(free & space.ordered),
             np.flatnonzero(free & ~space.ordered),
         )
+        self.logs = np.array([not isinstance(each, Choices) and each.scale.log for each in dimensions])
+        self.counts = counts(space)
         self._optional = np.array([space.column[name] for name in space.conditions], dtype=int)
-        self._bends = np.array([_bend(dimensions[column]) for column in self.numbers])
+        self._ratios = np.array([_ratio(dimensions[column]) for column in self.numbers])
         self._sizes = np.array([dimensions[column].size for column in self._categories], dtype=int)
         levels = np.minimum(self._sizes, MAX_LEVELS)
         self._hot_owner = np.repeat(np.arange(len(levels)), levels)
@@ -49,17 +53,20 @@ class Features:
         self.owners = np.concatenate([self.numbers, self._optional, hot])
         self.basis_owners = np.concatenate([np.tile(self.numbers, SHAPES), hot])
 
-        # Twins are parameters with the same values, such as one for each layer. They often act alike.
+        # Parameters with the same values, such as one for each layer, often act alike, so they share functions.
         kinds = [_kind(dimension) for dimension in dimensions]
         terms = np.arange(-SHAPES, 0).repeat(len(self.numbers)).tolist() + self._hot_level.tolist()
         labels = [(kinds[owner], term) for owner, term in zip(self.basis_owners, terms, strict=True)]
         shared = {label: n for n, label in enumerate(label for label, uses in Counter(labels).items() if uses > 1)}
-        self.twins = (np.array([shared.get(label, -1) for label in labels])[:, None] == np.arange(len(shared))) * 1.0
+        self._sums = (np.array([shared.get(label, -1) for label in labels])[:, None] == np.arange(len(shared))) * 1.0
+        self.shared = len(shared) + 1  # and the trend is one too
 
         # How many parameters are active when each one is. Scaled by this, a branch's size earns it no trials.
         active = ~np.isnan(space.snap(np.random.default_rng(0).random((512, len(space))))) & free
-        counts = active.sum(axis=1).clip(1)
-        self.company: Array = (counts @ active + counts.mean()) / (active.sum(axis=0) + 1)
+        sizes = active.sum(axis=1).clip(1)
+        self.dimensionality: Array = (sizes @ active + sizes.mean()) / (active.sum(axis=0) + 1)
+        trend = np.array([-C.count_slope * self.counts, C.log_curvature * self.logs]) / np.sqrt(self.dimensionality)
+        self._slopes, self._curvatures = trend[:, self.numbers]
 
     def active(self, points: Array) -> float:
         """How many parameters these points usually have to vary."""
@@ -79,25 +86,27 @@ class Features:
     def __call__(self, points: Array, frame: Frame) -> Encoded:
         """An inactive number sits at its centre, so that the parameters shared between branches learn from all."""
         units, centre = points[:, self.numbers], frame.centre[self.numbers]
-        if frame is self.whole and self._bends.any():
-            bends = self._bends + 1e-6
-            units = units + C.bend * (np.log1p(units * bends) / np.log1p(bends) - units)
+        if frame is self.whole and self._ratios.any():
+            ratios = self._ratios + 1e-6
+            units = units + C.input_warp * (np.log1p(units * ratios) / np.log1p(ratios) - units)
         present = ~np.isnan(units)
         x = np.where(present, (units - centre) / frame.width[self.numbers], 0)
         if len(frame.axes):
             x = x @ (frame.axes.T / np.sum(frame.axes**2, axis=1))
         places = (np.floor(points[:, self._categories] * self._sizes) % MAX_LEVELS)[:, self._hot_owner]
         hot = (places == self._hot_level) - ~np.isnan(places) / self._sizes[self._hot_owner]
-        # A slope, a bowl, and a cliff at each bound. Each averages to about zero.
+        # A line, a parabola, and an exponential rise towards each bound. Each averages to about zero.
         t = (2 * x).clip(-2, 2)
         rise = np.exp(C.steepness * t.clip(-1, 1))
-        cliffs = [C.cliff * (np.exp(-C.steepness) * side - 0.5 / C.steepness) * present for side in (rise, 1 / rise)]
-        basis = np.hstack([t * 3**0.5, (1.5 * t * t - 0.5) * present * C.square, *cliffs, hot])
+        parabola = (1.5 * t * t - 0.5) * present
+        rises = [C.boundary * (np.exp(-C.steepness) * side - 0.5 / C.steepness) * present for side in (rise, 1 / rise)]
+        basis = np.hstack([t * 3**0.5, parabola * C.quadratic, *rises, hot])
+        trend = (t @ self._slopes + parabola @ self._curvatures) * (frame is self.whole)
         coordinates = np.hstack([x, C.inactive * ~np.isnan(points[:, self._optional]), hot * 0.5**0.5])
-        return Encoded(coordinates, np.hstack([basis, basis @ self.twins]))
+        return Encoded(coordinates, np.hstack([basis, basis @ self._sums, C.trend_sd * trend[:, None]]), trend)
 
 
-def _bend(dimension: Dimension) -> float:
+def _ratio(dimension: Dimension) -> float:
     """A plain range such as 1 to 100 usually acts partly by its logarithm. This is how far it is from linear."""
     if isinstance(dimension, Interval) and not (dimension.scale.log or dimension.scale.bell) and dimension.low > 0:
         return min(dimension.high / dimension.low, MAX_RATIO) - 1

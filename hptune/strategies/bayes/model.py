@@ -1,6 +1,12 @@
-"""A Gaussian process: a Matérn-3/2 kernel with a length scale for each parameter, plus additive terms and their pairs.
+"""The Gaussian process. The losses are y(x) = m(x) + f(x) + noise, where f has the covariance
 
-The formulas are those of Rasmussen and Williams, Gaussian Processes for Machine Learning, chapters 2 and 5.
+    k(x, x') = signal · (1 + r) exp(-r)  +  a + interaction · a²
+
+    r = √3 |(z(x) - z(x')) / lengths|      a Matérn-3/2 kernel on the coordinates z
+    a = Σ amplitudeᵢ² φᵢ(x) φᵢ(x')         a linear model in the basis functions φ; a² holds their products in pairs
+
+`Features` gives z, φ and the prior mean m. The formulas for the posterior and for the marginal likelihood are those
+of Rasmussen and Williams, Gaussian Processes for Machine Learning, chapters 2 and 5.
 """
 
 from typing import NamedTuple
@@ -12,7 +18,7 @@ from hptune.strategies.bayes.features import Encoded, Features, Frame
 from hptune.strategies.constants import C
 
 JITTER = 1e-8  # of the largest variance, so that the covariance can always be factored
-VARIANCES = len(C.variances)
+VARIANCES = len(C.variance_sds)
 
 
 class Data(NamedTuple):
@@ -20,72 +26,83 @@ class Data(NamedTuple):
     frame: Frame
     points: Array
     y: Array
-    doubt: Array | float = 0.0  # noise variance that some points have on top
+    known_noise: Array | float = 0.0  # variance that some points have on top of the fitted noise
+    is_loss: bool = False  # then the prior mean applies, and worse results are noisier; otherwise m is 0
+
+
+class Terms(NamedTuple):
+    """The parts of k, for pairs of points."""
+
+    r: Array
+    decay: Array  # signal · exp(-r)
+    a: Array
+
+    @property
+    def matern(self) -> Array:
+        return (1 + self.r) * self.decay
+
+    @property
+    def k(self) -> Array:
+        return self.matern + self.a * (1 + C.interaction * self.a)
 
 
 class Kernel:
     """`theta` holds the length scales and then the variances, as logarithms less their prior means."""
 
     def __init__(self, data: Data, theta: Array | None = None) -> None:
-        self._features = features = data.features
-        self._doubt, self._active = data.doubt, features.active(data.points)
-        unordered = ~features.space.ordered
-        self._usual = features.company / 6 * np.exp(C.category_length * unordered)
-        effects = np.exp(C.category_effect * unordered + C.parent_effect * features.parents)
-        self._effects = effects / np.sqrt(features.company)
+        self._data, features = data, data.features
+        category, self._active = ~features.space.ordered, features.active(data.points)
+        self._prior_lengths = C.length * features.dimensionality
+        self._prior_lengths *= np.exp(C.category_length * category + C.log_length * features.logs)
+        amplitudes = C.category_amplitude * category + C.log_amplitude * features.logs
+        amplitudes += C.parent_amplitude * features.parents
+        self._prior_amplitudes = np.exp(amplitudes) / np.sqrt(features.dimensionality)
+        self._noise_shape = np.exp(C.noise_growth * data.is_loss * (data.y - data.y.min()))
         self.set(np.zeros(len(features.space) + VARIANCES) if theta is None else theta)
 
     def set(self, theta: Array) -> None:
-        features, lengths = self._features, theta[:-VARIANCES]
-        self.lengths = self._usual * np.exp(lengths)
-        self.signal, additive, twin, self.noise = np.exp(theta[-VARIANCES:] + np.array(C.variances))
-        # A parameter with a short length scale matters, so its additive terms get more of the variance too.
-        own = (np.sqrt(additive) * self._effects * np.exp(-C.tie * lengths))[features.basis_owners]
-        self._weights = np.append(own, np.full(features.twins.shape[1], np.sqrt(twin / self._active)))
+        features, lengths, variances = self._data.features, theta[:-VARIANCES], theta[-VARIANCES:]
+        self.lengths = self._prior_lengths * np.exp(lengths)
+        self.signal, additive, shared, self.noise = np.exp(
+            variances + np.array([C.signal, C.additive, C.shared, C.noise])
+        )
+        # A parameter with a short length scale matters, so its basis functions get more of the variance too.
+        own = (np.sqrt(additive) * self._prior_amplitudes * np.exp(-C.coupling * lengths))[features.basis_owners]
+        self._amplitudes = np.append(own, np.full(features.shared, np.sqrt(shared / self._active)))
         self._stretch = 3**0.5 / self.lengths[features.owners]
 
     def scale(self, encoded: Encoded) -> Encoded:
-        return Encoded(encoded.coordinates * self._stretch, encoded.basis * self._weights)
+        return Encoded(encoded.coordinates * self._stretch, encoded.basis * self._amplitudes, encoded.trend)
 
-    def __call__(self, a: Encoded, b: Encoded, r: Array | None = None) -> Array:
-        """`r`, the distances, is overwritten."""
-        r = _distances(a.coordinates, b.coordinates) if r is None else r
-        covariance = r + 1
-        covariance *= np.exp(np.subtract(np.log(self.signal), r, out=r), out=r)
-        covariance += _with_pairs(np.matmul(a.basis, b.basis.T, out=r))
-        return covariance
+    def __call__(self, left: Encoded, right: Encoded) -> Terms:
+        """Between scaled points."""
+        r = _distances(left.coordinates, right.coordinates)
+        return Terms(r, self.signal * np.exp(-r), left.basis @ right.basis.T)
 
-    def noisy(self, covariance: Array, rows: int) -> Array:
-        """With noise on the first `rows` of the diagonal."""
+    def variances(self, scaled: Encoded) -> Array:
+        return Terms(np.zeros(1), self.signal, _squares(scaled.basis)).k
+
+    def noisy(self, covariance: Array) -> Array:
+        """With noise on the data's points, which come first."""
         diagonal = np.full(len(covariance), JITTER * covariance.diagonal().max())
-        diagonal[:rows] += self.noise + self._doubt
+        diagonal[: len(self._data.y)] += self.noise * self._noise_shape + self._data.known_noise
         return covariance + np.diag(diagonal)
 
     def gradient(self, encoded: Encoded, y: Array) -> Array:
         """Of the log marginal likelihood, by theta."""
-        features, (z, basis) = self._features, self.scale(encoded)
-        r = _distances(z, z)
-        decay = self.signal * np.exp(-r)
-        matern, additive = (1 + r) * decay, basis @ basis.T
-        inverse = np.linalg.inv(self.noisy(matern + _with_pairs(additive), len(y)))
+        features, scaled = self._data.features, self.scale(encoded)
+        terms, z, basis = self(scaled, scaled), scaled.coordinates, scaled.basis
+        inverse = np.linalg.inv(self.noisy(terms.k))
         alpha = inverse @ y
-        w = np.outer(alpha, alpha) - inverse
-        pull = w * decay
+        w = np.outer(alpha, alpha) - inverse  # twice the gradient by the covariance
+        pull = w * terms.decay
         by_coordinate = pull.sum(axis=0) @ (z * z) - np.einsum("ij,ij->j", z, pull @ z)
-        by_basis = np.einsum("ij,ij->j", basis, (w * (1 + 2 * C.pairs * additive)) @ basis)
-        by_own, by_twin = by_basis[: len(features.basis_owners)], by_basis[len(features.basis_owners) :]
+        by_basis = np.einsum("ij,ij->j", basis, (w * (1 + 2 * C.interaction * terms.a)) @ basis)
+        by_own, by_shared = by_basis[: -features.shared], by_basis[-features.shared :]
         lengths = np.bincount(features.owners, by_coordinate, len(self.lengths))
-        lengths = lengths - C.tie * np.bincount(features.basis_owners, by_own, len(self.lengths))
-        return np.append(
-            lengths, np.array([np.vdot(w, matern), by_own.sum(), by_twin.sum(), self.noise * np.trace(w)]) / 2
-        )
-
-
-def _with_pairs(additive: Array) -> Array:
-    total = C.pairs * additive
-    total += 1
-    total *= additive
-    return total
+        lengths = lengths - C.coupling * np.bincount(features.basis_owners, by_own, len(self.lengths))
+        by_noise = self.noise * w.diagonal() @ self._noise_shape
+        return np.append(lengths, np.array([np.vdot(w, terms.matern), by_own.sum(), by_shared.sum(), by_noise]) / 2)
 
 
 def _squares(rows: Array) -> Array:
@@ -99,13 +116,19 @@ def _distances(a: Array, b: Array) -> Array:
     return np.sqrt(np.abs(squares, out=squares), out=squares)
 
 
+def _prior_mean(data: Data, at: Encoded, seen: Encoded) -> Array:
+    """It averages to zero over the data's points, as y does."""
+    return data.is_loss * (at.trend - seen.trend[: len(data.y)].mean())
+
+
 def fit(data: Data, steps: int | None = None) -> Array:
     """The most probable theta under normal priors, by Rprop, which needs neither a line search nor SciPy."""
     kernel, encoded = Kernel(data), data.features(data.points, data.frame)
+    y = data.y - _prior_mean(data, encoded, encoded)
     sd = np.append(np.full(len(kernel.lengths), C.length_sd), C.variance_sds)
     theta, step, previous = np.zeros(len(sd)), C.first_step * sd, np.zeros(len(sd))
     for _ in range(steps or C.steps):
-        direction = np.sign(kernel.gradient(encoded, data.y) - theta / sd**2)
+        direction = np.sign(kernel.gradient(encoded, y) - theta / sd**2)
         step *= np.where(direction * previous < 0, 0.5, 1.2)
         theta, previous = (theta + direction * step).clip(-5 * sd, 5 * sd), direction
         kernel.set(theta)
@@ -118,27 +141,29 @@ class Process:
     def __init__(self, data: Data, theta: Array | None, pending: Array | None = None) -> None:
         self.data, self.kernel, n = data, Kernel(data, theta), len(data.y)
         points = data.points if pending is None else np.vstack([data.points, pending])
-        self._seen = self.kernel.scale(data.features(points, data.frame))
-        covariance = self.kernel(self._seen, self._seen)
-        self._whiten = np.linalg.inv(np.linalg.cholesky(self.kernel.noisy(covariance, n))).T
-        self._alpha = self._whiten[:, :n] @ (data.y @ self._whiten[:n, :n])
-        self.fitted: Array = covariance @ self._alpha  # the means at the points, and then at the pending ones
+        self._seen = seen = self.kernel.scale(data.features(points, data.frame))
+        covariance = self.kernel(seen, seen).k
+        self._whiten = np.linalg.inv(np.linalg.cholesky(self.kernel.noisy(covariance))).T
+        self._alpha = self._whiten[:, :n] @ ((data.y - _prior_mean(data, seen, seen)[:n]) @ self._whiten[:n, :n])
+        self.fitted = self._mean(seen, covariance)  # at the points, and then at the pending ones
+
+    def _mean(self, encoded: Encoded, cross: Array) -> Array:
+        return _prior_mean(self.data, encoded, self._seen) + cross @ self._alpha
 
     def mean(self, encoded: Encoded) -> Array:
-        return self.kernel(self.kernel.scale(encoded), self._seen) @ self._alpha
+        return self._mean(encoded, self.kernel(self.kernel.scale(encoded), self._seen).k)
 
     def predict(self, encoded: Encoded) -> tuple[Array, Array, Array, Array]:
         """Means, variances, and the distances in length scales to the first point and to the nearest."""
         scaled = self.kernel.scale(encoded)
-        r = _distances(scaled.coordinates, self._seen.coordinates)
-        first, nearest = r[:, 0].copy(), r.min(axis=1)
-        cross, prior = self.kernel(scaled, self._seen, r), self.kernel.signal + _with_pairs(_squares(scaled.basis))
-        return cross @ self._alpha, prior - _squares(cross @ self._whiten), first, nearest
+        cross = (terms := self.kernel(scaled, self._seen)).k
+        variances = self.kernel.variances(scaled) - _squares(cross @ self._whiten)
+        return self._mean(encoded, cross), variances, terms.r[:, 0], terms.r.min(axis=1)
 
     def covariance(self, encoded: Encoded) -> Array:
         scaled = self.kernel.scale(encoded)
-        white = self.kernel(scaled, self._seen) @ self._whiten
-        return self.kernel(scaled, scaled) - white @ white.T
+        white = self.kernel(scaled, self._seen).k @ self._whiten
+        return self.kernel(scaled, scaled).k - white @ white.T
 
     def left_out(self) -> Array:
         """Each point's mean as the other points predict it."""

@@ -1,23 +1,21 @@
-"""When to fit, when to plan, and in what mood."""
-
-from dataclasses import replace
+"""When to fit, when to plan, and what a candidate's score is made of."""
 
 import numpy as np
 
 from hptune.space.dimensions import Array
 from hptune.space.space import Space
 from hptune.strategies.base import Candidates, History, Strategy, latin_hypercube
-from hptune.strategies.bayes.acquisition import Acquisition
-from hptune.strategies.bayes.candidates import CandidateSearch
+from hptune.strategies.bayes.acquisition import Acquisition, Scoring
+from hptune.strategies.bayes.candidates import CandidateSearch, Score
 from hptune.strategies.bayes.evidence import Evidence, gather
 from hptune.strategies.bayes.features import Features
 from hptune.strategies.bayes.model import Process, fit
 from hptune.strategies.bayes.pricing import pricing
-from hptune.strategies.constants import C, Mood
-from hptune.strategies.cost import cost_features
+from hptune.strategies.constants import C
 
 FITS = 8  # for each doubling of the trials
 MAX_BATCH = 256
+PRIORITY = 100  # outweighs the difference between two scores
 
 Thetas = tuple[list[Array], dict[int, Array]]
 
@@ -34,6 +32,7 @@ class Bayes(Strategy):
         super().__init__(space, seed)
         self._features, self._has_numbers = Features(space), bool(space.ordered.any())
         self._search = CandidateSearch(self._features, self.rng(0))
+        self.prior: Score | None = None  # the log weight that knowledge from elsewhere gives each point
         self._fitted: tuple[int, Thetas] | None = None
         self._planned: tuple[int, Array] | None = None
 
@@ -51,13 +50,15 @@ class Bayes(Strategy):
         yield batch
 
     def _opening(self, cheap: bool) -> Array:
-        """The centre, one point that leans outwards, and random ones for further workers."""
-        rng, ordered = self.rng(1), self.space.ordered
+        """A central point, and one that leans outwards. Where cost matters, further workers get small counts too."""
+        rng, ordered, counts = self.rng(1), self.space.ordered, self._features.counts
         points = 0.5 + (latin_hypercube(rng, 2, len(self.space)) - 0.5) * C.spread**ordered
         points[0, ordered] = 0.5
         if cheap:
             points = np.vstack([points, rng.random((MAX_BATCH, len(self.space)))])
-            points[:, cost_features(self.space).counts] *= 2 * C.cost_opening
+            points[:, counts] *= 2 * C.cost_opening
+        else:
+            points[0, counts] = C.count_opening
         return points
 
     def _plan(self, history: History, start: int, size: int) -> Array:
@@ -75,21 +76,28 @@ class Bayes(Strategy):
         running = history.points[:start][pending][-C.cap :]
         losses = [Process(data, theta, running) for data, theta in zip(evidence.losses, for_losses, strict=True)]
         limits = [Process(data, for_limits.get(key)) for key, data in evidence.limits.items()]
-        acquisition = Acquisition(losses, limits, evidence.counted, rng, self._mood(start, noisy))
-        price = pricing(history, start, size > 1) or (lambda points: np.zeros(len(points)))
+        acquisition = Acquisition(losses, limits, evidence.counted, rng, self._scoring(start, noisy))
+        tried, price = history.points[:start], pricing(history, start, size > 1)
+
+        def weight(points: Array) -> Array:
+            prior = self.prior(points) if self.prior else PRIORITY * self._search.turns_due(points, tried)
+            return prior + price(points) if price else prior
 
         def score(points: Array) -> Array:
-            return acquisition(self._features(points, evidence.frame)) + price(points)
+            return acquisition(self._features(points, evidence.frame)) + weight(points)
 
-        pool = self._search(score, evidence, history.points[:start], rng)[: 64 + 4 * size]
-        picks = acquisition.batch(self._features(pool, evidence.frame), size, price(pool)) if size > 1 else []
+        pool = self._search(score, evidence, tried, rng)[: 64 + 4 * size]
+        picks = acquisition.batch(self._features(pool, evidence.frame), size, weight(pool)) if size > 1 else []
         return np.vstack([pool[picks], pool[:32]])
 
-    def _mood(self, count: int, noisy: bool) -> Mood:
+    def _scoring(self, count: int, noisy: bool) -> Scoring:
         """Early on, a small gain is not worth a trial. Among categories, no value is nearer than another."""
-        mood = C.noisy if noisy else C.long_run if count >= C.long_from else C.usual
-        margin = mood.margin + C.ambition * max(0, np.log(C.local_from / count))
-        return replace(mood, margin=margin, near=mood.near * self.space.ordered.mean())
+        margin = C.margin * max(0, np.log(C.margin_until / count))
+        if noisy:
+            return Scoring(1, margin + C.noisy_margin, novelty=C.noisy_novelty, latent=True)
+        if count >= C.long_from:
+            return Scoring(C.batch_exploration)
+        return Scoring(C.exploration, margin, C.locality * self.space.ordered.mean(), C.novelty)
 
     def _recent_fit(self, history: History) -> Thetas:
         count = len(history.finished)

@@ -7,7 +7,7 @@ import numpy as np
 from hptune.space.dimensions import Array
 from hptune.strategies.constants import C
 
-FAR = 100  # times the median gap to the best, beyond which the logarithm is flat
+FAR = 100  # times its scale, beyond which the logarithm is flat
 
 _quantile = NormalDist().inv_cdf
 
@@ -15,7 +15,7 @@ _quantile = NormalDist().inv_cdf
 def warp_losses(losses: Array) -> Array:
     """Standardised losses that no blow-up can flatten. A failure, NaN, lies beyond the worst.
 
-    In one half of the map the worse losses become the normal quantiles of their ranks, as in Vizier. The other half
+    In one term of the map the worse losses become the normal quantiles of their ranks, as in Vizier. The other term
     is a logarithm, which spreads the best ones out.
     """
     known = ~np.isnan(losses)
@@ -23,7 +23,7 @@ def warp_losses(losses: Array) -> Array:
     warped = np.where(known, 0.0, 1.0)
     if len(values) > 1:
         shares = (np.cumsum(counts) - counts / 2) / len(inverse)
-        kept = slice(1 + np.clip(np.searchsorted(shares, C.keep), 1, len(values) - 1))
+        kept = slice(1 + np.clip(np.searchsorted(shares, C.linear_share), 1, len(values) - 1))
         ranks = np.array([_quantile(share) for share in shares.tolist()])
         ranks -= ranks[kept][-1]
         gaps = values[kept] / 2 - values[kept][-1] / 2  # halved, so that no difference overflows
@@ -32,9 +32,9 @@ def warp_losses(losses: Array) -> Array:
         levels = ranks * C.tail
         levels[kept] = gaps
         behind = values / 4 - values[0] / 4  # a median adds two of these
-        usual = np.median(behind[inverse]) or behind[kept][-1] or 1
+        usual = C.log_scale * np.median(behind[inverse]) or behind[kept][-1] or 1
         logs = np.log1p(np.minimum(behind / FAR, usual) / usual * FAR)
-        levels = levels / (levels[inverse].std() or 1) + C.logarithm * logs / (logs[inverse].std() or 1)
+        levels = levels / (levels[inverse].std() or 1) + C.log_weight * logs / (logs[inverse].std() or 1)
         warped[:] = levels[-1] + C.failure * (levels[-1] - levels[0])
         warped[known] = levels[inverse]
     standardised: Array = (warped - warped.mean()) / (warped.std() or 1)
