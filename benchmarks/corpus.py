@@ -27,23 +27,27 @@ TIMED = [*TRAINED, *(f"{family}/{task}" for family, tasks in SURROGATES.items() 
 PROBLEMS = [*TIMED, *(name for name in problems.PROBLEMS if name.split("/")[0] in problems.TABLES)]
 
 
+def family(problem):
+    return problem.split("/")[0]
+
+
 @cache
 def specs(problem):
-    family, data = problem.split("/")
-    if family != "learners":
+    kind, data = problem.split("/")
+    if kind != "learners":
         return models.space(problem) if problem in TRAINED else problems.space(problem)
     branches = {
-        f"{kind}.{name}": models.when(spec, learner=[kind])
-        for kind in LEARNERS[data]
-        for name, spec in models.KINDS[kind][1].items()
+        f"{learner}.{name}": models.when(spec, learner=[learner])
+        for learner in LEARNERS[data]
+        for name, spec in models.KINDS[learner][1].items()
     }
     return {"learner": models.choice(*LEARNERS[data])} | branches
 
 
 def evaluate(params, problem):
     """The loss and the seconds."""
-    family, data = problem.split("/")
-    if family == "learners":
+    kind, data = problem.split("/")
+    if kind == "learners":
         own = {name.split(".")[1]: value for name, value in params.items() if name != "learner"}
         return table(f"{params['learner']}/{data}")(own)
     if problem in TRAINED:
@@ -62,16 +66,16 @@ def mean_seconds(problem):
     return float(np.mean([evaluate(params, problem)[1] for params in points]))
 
 
-def search(space, evaluate, seed, trials, budget=None):
-    """The loss and the seconds of each trial of `bayes`, under a `budget` of seconds if there is one."""
-    history, results, left = History(space), [], budget
-    proposer = Proposer(Bayes(space, seed), history)
-    while len(history) < trials and not (budget and left <= 0):
+def search(problem, seed, trials, budget=None, until=0):
+    """The loss and the seconds of each trial of `bayes`, perhaps on a `budget` of seconds, `until` so few are left."""
+    history, results, left = History(space(problem)), [], budget
+    proposer = Proposer(Bayes(history.space, seed), history)
+    while len(history) < trials and not (budget and left <= until):
         history.allowance = budget and Allowance(budget, left, shared=True)
         if (params := proposer.propose()) is None:
             break
         proposer.note(params)
-        loss, seconds = evaluate(params)
+        loss, seconds = evaluate(params, problem)
         results.append((loss, seconds))
         history.finish(row := history.add(params), [loss])
         if budget:

@@ -10,7 +10,7 @@ import hptune
 from benchmarks import problems
 from benchmarks.problems import EPOCHS
 from benchmarks.speedup import print_speedups
-from benchmarks.tuners import in_parallel, optuna_study, suggest, tune
+from benchmarks.tuners import curves, in_parallel, optuna_study, suggest, tune
 
 BUDGET = 40 * EPOCHS
 SEEDS = 5
@@ -50,11 +50,6 @@ def best_by_percent(tuner, problem, seed):
     return best
 
 
-def curves(tuner):
-    found = in_parallel(partial(best_by_percent, tuner), np.repeat(TASKS, SEEDS).tolist(), [*range(SEEDS)] * len(TASKS))
-    return dict(zip(TASKS, np.reshape(found, (-1, SEEDS, 100)), strict=True))
-
-
 def slow_starters(a, b, c, crossing, steps=40):
     """The better a trial ends, the worse it starts. All curves cross at the share `crossing` of the way."""
     final = (a - 0.3) ** 2 + (b - 0.6) ** 2 + 0.3 * abs(c - 0.5)
@@ -74,7 +69,8 @@ def final_loss(stopping, crossing, seed):
 
 
 if __name__ == "__main__":
-    print_speedups(curves("hptune"), {peer: curves(peer) for peer in PRUNERS})
+    found = {tuner: curves(partial(best_by_percent, tuner), TASKS, SEEDS) for tuner in ["hptune", *PRUNERS]}
+    print_speedups(found.pop("hptune"), found)
     for crossing in (0.25, 0.5, 0.75):
         with_it, without = (
             np.median(in_parallel(partial(final_loss, on, crossing), range(60))) for on in (True, False)

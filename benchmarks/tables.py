@@ -47,7 +47,8 @@ class Table:
         self.space, rows = search_space(models.space(problem)), tables(problem)
         self.x, losses, seconds = np.nan_to_num(rows[:, :-2], nan=0.5), rows[:, -2], rows[:, -1]
         self.floor = 2 * losses.min() - np.quantile(losses, 0.3)
-        self.y = np.log(np.minimum(losses, np.quantile(losses[:RANDOM], 0.9)) - self.floor)
+        usual, bad = np.quantile(losses[:RANDOM] - self.floor, [0.5, 0.9])
+        self.y = np.log(np.minimum(losses - self.floor, min(bad, 4 * usual)))  # or the trend overshoots at a blow-up
         # On data this small, most of the quickest trial is the library's own overhead.
         self.log_seconds = np.log(seconds - 0.8 * seconds.min())
 

@@ -7,30 +7,25 @@ import numpy as np
 
 from benchmarks import problems
 from benchmarks.speedup import print_speedups
-from benchmarks.tuners import OUT, PEERS, in_parallel, tune
+from benchmarks.tuners import OUT, PEERS, curves, kept, tune
 
 TRIALS = 100
 
 
-def best_so_far(tuner, keys, problem, seed):
-    if tuner == "hptune":
-        return np.minimum.accumulate([t.value for t in tune("objective", problem, seed, budget=TRIALS, **keys).trials])
-    if not (path := OUT / f"{tuner}-{problem.replace('/', '-')}-{seed}.txt").exists():
-        losses = []
+@kept
+def peer_losses(peer, problem, seed):
+    losses = []
 
-        def evaluate(params):
-            losses.append(problems.objective(params, problem))
-            return losses[-1]
+    def evaluate(params):
+        losses.append(problems.objective(params, problem))
+        return losses[-1]
 
-        PEERS[tuner](problems.space(problem), evaluate, TRIALS, seed)
-        np.savetxt(path, losses)
-    return np.minimum.accumulate(np.loadtxt(path))
+    PEERS[peer](problems.space(problem), evaluate, TRIALS, seed)
+    return losses
 
 
-def curves(tuner, seeds, keys=None):
-    runs = [(problem, seed) for problem in problems.PROBLEMS for seed in range(seeds)]
-    found = in_parallel(partial(best_so_far, tuner, keys), *zip(*runs, strict=True))
-    return dict(zip(problems.PROBLEMS, np.reshape(found, (-1, seeds, TRIALS)), strict=True))
+def our_losses(keys, problem, seed):
+    return [trial.value for trial in tune("objective", problem, seed, budget=TRIALS, **keys).trials]
 
 
 def draw(everyone, path):
@@ -56,17 +51,21 @@ def draw(everyone, path):
     figure.savefig(path, dpi=90)
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
+def compare(names, peers):
+    """Prints the speed-ups, and returns everyone's curves."""
+    parser = argparse.ArgumentParser()
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--gp-seeds", type=int, default=1, help="for Optuna's GP, which is slow; 0 leaves it out")
     parser.add_argument("--strategy", default="bayes")
     parser.add_argument("--workers", type=int, default=1)
     options = parser.parse_args()
-    OUT.mkdir(exist_ok=True)
-    seeds = dict.fromkeys(PEERS, options.seeds) | {"optuna-gp": options.gp_seeds}
-    peers = {peer: curves(peer, count) for peer, count in seeds.items() if count}
-    ours = curves("hptune", options.seeds, {"strategy": options.strategy, "workers": options.workers})
-    print_speedups(ours, peers)
-    draw({"hptune": ours} | peers, OUT / "curves.png")
+    seeds = dict.fromkeys(peers, options.seeds) | {"optuna-gp": options.gp_seeds}
+    theirs = {peer: curves(partial(peer_losses, peer), names, count) for peer, count in seeds.items() if count}
+    ours = curves(partial(our_losses, {"strategy": options.strategy, "workers": options.workers}), names, options.seeds)
+    print_speedups(ours, theirs)
+    return {"hptune": ours} | theirs
+
+
+if __name__ == "__main__":
+    draw(compare(problems.PROBLEMS, PEERS), OUT / "curves.png")
     print(f"The curves are in {OUT / 'curves.png'}")

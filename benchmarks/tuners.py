@@ -33,6 +33,12 @@ def in_parallel(function, *columns):
         return list(pool.map(function, *columns))
 
 
+def curves(losses, names, seeds):
+    """Each problem's seeds by budget, with the least so far of `losses(problem, seed)`."""
+    found = in_parallel(losses, [name for name in names for _ in range(seeds)], [*range(seeds)] * len(names))
+    return dict(zip(names, np.minimum.accumulate(found, axis=1).reshape(len(names), seeds, -1), strict=True))
+
+
 def tune(function, problem, seed, **keys):
     """A real run of hptune on one of the objectives in `problems`."""
     with tempfile.TemporaryDirectory() as scratch:
