@@ -57,8 +57,8 @@ def _clashes(experiment: Experiment, given: set[str], broken: set[str]) -> list[
         ),
         (
             ("gpus",),
-            e.gpus and e.cluster,
-            "on a cluster, each Dask worker's own environment picks its GPU. Remove gpus",
+            e.gpus and isinstance(e.cluster, str),
+            "on a Dask cluster, each worker's own environment picks its GPU. Remove gpus",
         ),
         (("early_stopping",), stopping and e.repeats != 1, "cannot be used with repeats. Remove one of the two"),
         (

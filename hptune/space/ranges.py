@@ -6,8 +6,9 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
-from hptune.space.dimensions import BetaScale, Choices, Dimension, Extended, Interval, Lattice, Scale
+from hptune.space.dimensions import Choices, Dimension, Extended, Interval
 from hptune.space.parameters import Count, Number, Parameter, Points, Positive, Quantum, Values, Whole
+from hptune.space.scales import BetaScale, Lattice, Scale
 
 
 class Range(Parameter):
