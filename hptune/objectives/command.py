@@ -5,8 +5,8 @@ import selectors
 import shutil
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 from hptune.errors import InputError
@@ -66,6 +66,10 @@ def _execute(words: list[str], attempt: Attempt) -> None:
         try:
             for chunks in _output(process):
                 attempt.follow(chunks)
+            while "file" in attempt.job.metrics and process.poll() is None:  # a script may have redirected its output
+                time.sleep(WAIT_SECONDS / 10)
+                attempt.follow([])
+            process.wait()
         finally:
             end_command(process.pid)  # the command if it still runs, and whatever it left behind
     if process.returncode:
@@ -74,7 +78,7 @@ def _execute(words: list[str], attempt: Attempt) -> None:
 
 
 def _output(process: "subprocess.Popen[bytes]") -> Iterator[list[tuple[bool, bytes]]]:
-    """What has come since last time, and whether on standard error, until the program ends. It is passed on as well.
+    """What has come since last time, and whether on standard error, until the pipes close. It is passed on as well.
 
     Each stream ends with an empty chunk.
     """
@@ -95,8 +99,3 @@ def _output(process: "subprocess.Popen[bytes]") -> Iterator[list[tuple[bool, byt
                 sys.stderr.buffer.write(chunk)
                 sys.stderr.buffer.flush()
             yield chunks
-    while True:  # a script that has redirected its output may still be writing its file
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(WAIT_SECONDS)
-            return
-        yield []

@@ -88,6 +88,9 @@ def test_times_in_several_units_are_refused_or_read_as_seconds(project, workers)
         ({"metrics": ["loss"]}, "goes under minimize"),
         ({"metrics": {"pattern": "("}}, "not a regular expression"),
         ({"metrics": {"pattern": r"(\d+)"}}, "no named group"),
+        ({"metrics": {"pattern": r"(?P<los>\d+)"}}, "(?P<loss>...)"),
+        ({"metrics": {"file": "{trial.folder}/m.csv"}}, "Did you mean 'trial.dir'"),
+        ({"metrics": {"file": "m.csv"}, "workers": 2}, "read each other's results"),
     ],
 )
 def test_bad_metrics_keys_are_refused_before_any_trial(project, keys, message):

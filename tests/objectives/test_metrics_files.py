@@ -97,7 +97,8 @@ def test_a_file_that_the_trial_left_alone_does_not_count(written, replay):
 
 def test_a_growing_file_stops_a_trial_also_when_a_column_is_added(written, replay):
     first = written("loss\n0\n0\n0\n0\n")
-    script = "printf 'train\\n1\\n' > m.csv; sleep 0.1; printf 'loss,train\\n,1\\n5,\\n5,\\n5' > m.csv; sleep 60"
+    script = "exec >log 2>&1; printf 'train\\n1\\n' > m.csv; sleep 0.1;"
+    script += "printf 'loss,train\\n,1\\n5,\\n5,\\n5' > m.csv; sleep 60"
     outcome = replay(script=script, file="m.csv", first=first, rule=STRICT)
     assert (outcome.status, outcome.curve) == ("stopped", [5, 5])
 

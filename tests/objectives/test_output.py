@@ -130,7 +130,7 @@ def test_a_closing_line_counts_only_where_it_agrees_or_is_json(replay):
     assert replay(steps + "Best loss: 0.31").refusal
     assert replay(steps + "Best loss: 0.31", score="best").metrics["loss"] == 0.31
     summed = replay(steps + '{"loss": 0.5}')
-    assert (summed.curve, summed.metrics["loss"]) == ([0.31, 0.42], 0.5)
+    assert (summed.curve, summed.metrics["loss"], summed.origin) == ([0.31, 0.42], 0.5, '{"loss": 0.5}')
     assert replay(steps + '{"loss": 0.5}', score="best").refusal
 
 
@@ -156,6 +156,7 @@ def test_an_earlier_step_never_counts_for_one_that_is_no_number(replay, last):
 
 def test_json_that_ends_without_a_number_fails(replay):
     assert "has no number" in replay('{"loss": 1}\n{"loss": null}\n').error
+    assert "has no number" in replay('loss=2\nloss=1\n{"loss": null}\n').error
     assert "status: fail" in replay('{"loss": 1}\n{"status": "failed"}\n').error
 
 
@@ -169,6 +170,7 @@ def test_units(replay):
 
 def test_standard_error_counts_only_where_standard_output_never_has_the_metric(replay):
     loguru = "2027-01-02 12:00:0{0}.000 | INFO     | __main__:<module>:7 - epoch {0} loss={0}\n"
+    assert "has no number" in replay(stderr=BAR.format(0.1), script="sleep 0.1; echo loss=None").error
     assert values(replay("starting", loguru.format(2) + loguru.format(1))) == [2, 1]
     assert values(replay("", "INFO:root:loss: 0.4\n")) == [0.4]
     for result in ("loss=0.4", "0.4"):

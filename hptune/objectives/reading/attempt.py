@@ -144,7 +144,8 @@ class Attempt:
     def _refuse(self, problem: str) -> NoReturn:
         with suppress(OSError, UnicodeError):
             self.transcript.keep(self._words)
-            problem += "\nIts output is kept: after a mend to the experiment, it is read again and not run again."
+            flag = "" if self._is_first else " with --resume"
+            problem += f"\nIts output is kept. Mend the experiment and run again{flag}: it is read without training."
         raise InputError(
             encodable(f"trial {self._task.number}: {problem}"), "metrics" if self.job.metrics else "command"
         )

@@ -103,7 +103,7 @@ class Files:
                     self._add(reader, path, row)
             self._seen[path] = mark, count
         worked = time.process_time() - worked if len(self._files) == known else 0  # a new file may need an import
-        self._due = began + max(POLL_SECONDS, worked / POLL_SHARE)
+        self._due = began + max(POLL_SECONDS, worked / POLL_SHARE, 2 * (time.monotonic() - began))
 
     def read(self, reader: Reader) -> None:
         """Feed all rows, once the command has ended."""

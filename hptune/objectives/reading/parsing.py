@@ -25,6 +25,7 @@ from hptune.objectives.reading.numbers import (
 from hptune.objectives.reading.series import Mention
 from hptune.results.trial import Metrics
 
+MAX_MENTIONS = 100  # of a name that are read at each end of a line
 MAX_LAYOUTS = 4096
 MAX_LAYOUT_LINE = 2000  # characters
 
@@ -136,8 +137,9 @@ def _converter(text: str) -> Callable[[str], float]:
 
 
 def _slots(line: str, name: str, finder: re.Pattern[str]) -> list[Slot]:
-    slots, since = list[Slot](), 0
-    for found in finder.finditer(line):
+    slots, since, places = list[Slot](), 0, list(finder.finditer(line))
+    del places[MAX_MENTIONS:-MAX_MENTIONS]
+    for found in places:
         if not (match := _VALUE.match(line, found.end())) or not _is_value(match, name):
             continue
         again = "+" * min(len(slots), 9)  # tells apart the values of one line

@@ -121,17 +121,20 @@ class Reader:
             return {}
         found = {name: self._choose(name) for name in self.job.needs}
         for name in self.job.needs:
-            if not (found[name] or name in self._plain or name == "seconds" or (name == self._metric and self.bare)):
+            if not (found[name] or name in self._plain or self._needs_no_line(name)):
                 raise Missing(name)
         return {name: choice for name, choice in found.items() if choice}
 
+    def _needs_no_line(self, name: str) -> bool:
+        """The wall time and a bare number have no name, and go before what is on standard error."""
+        return name == "seconds" or (name == self._metric and self.bare is not None)
+
     def _choose(self, name: str) -> Choice | None:
         named = [series for series in self._series.values() if series.name == name]
-        if name == "seconds" or (name == self._metric and self.bare):
+        if self._needs_no_line(name):
             named = [series for series in named if not series.channel.endswith(ERROR)]
         if all(self._was_passed_over(series) for series in named if series.values):
-            if not (name == self._metric and self.bare) and name != "seconds":
-                _refuse_gaps(named, None)
+            _refuse_gaps([] if self._needs_no_line(name) else named, None)
             return None
         choice = choose([series for series in named if series.values], self.job.goal, name == self._metric)
         _refuse_gaps(named, choice)
@@ -171,7 +174,7 @@ def _refuse_gaps(named: list[Series], choice: Choice | None) -> None:
     """An earlier step must not count in place of a value that cannot be read."""
     counted = (choice.closing or choice.steps) if choice else None
     for series in named:
-        if not series.gap or (counted and series.rank != counted.rank):
+        if not series.gap or (counted and series.rank < counted.rank):
             continue
         is_last = not counted or series.gap.position > counted.last.position
         if series.garbled and (not choice or series is choice.steps or is_last):
