@@ -13,6 +13,7 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
+from hptune.report.live import LivePage
 from tests.report.browsing import LONG_NAMES, Report, launch, write_large_log
 from tests.support import HPTUNE
 
@@ -64,6 +65,10 @@ def main():
             assert status == 0
             print(f"{trials:,} trials of {parameters} parameters: {page.stat().st_size / 1e6:.1f} MB")
             print(f"  written in {time.perf_counter() - began:.1f} s ({usage.ru_utime + usage.ru_stime:.1f} s of CPU)")
+            live = LivePage(log, None)
+            live.update()
+            live.close()
+            print(f"  --live would update it every {live.pause:.1f} s")
             medians = map(statistics.median, zip(*(browse(browser, page) for _ in range(3)), strict=True))
             print("  opens in {:.2f} s ({:.2f}); the slowest filter takes {:.3f} s ({:.3f})".format(*medians))
 

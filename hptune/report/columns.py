@@ -119,7 +119,7 @@ class Columns:
             if name not in trial.params:
                 return None
             text = _as_yaml(value := trial.params[name])
-            return text if is_number(value) else self._mask(text)
+            return text if is_number(value) else self._mask.parameter(name, text)
 
         spec = self._results.settings.space.get(name) or {}
         kind = spec.get("type", "derived")
@@ -135,8 +135,8 @@ class Columns:
         yield Column("seconds", "seconds"), of_finished(lambda trial: trial.seconds)
         yield Column("steps", "steps"), lambda trial: getattr(trial, "steps", None) or len(trial.curve or ()) or None
         yield Column("worker", "worker", listed=True), lambda trial: trial.worker
-        yield Column("started", "started", log=False), lambda trial: trial.started
-        yield Column("ended", "ended", log=False), of_finished(ended)
+        yield Column("started (s)", "started", log=False), lambda trial: trial.started
+        yield Column("ended (s)", "ended", log=False), of_finished(ended)
         if results.settings.cost:
             ordered = sorted(results.trials, key=lambda trial: ended(trial) or 0)
             totals = accumulate(results.cost(trial) or 0 for trial in ordered)

@@ -25,7 +25,9 @@ def follow(log: Path, output: Path | None, announce: Callable[[Path], None]) -> 
     """Write the page, `announce` it, and update it until the run is over. Returns the last results."""
     os.nice(10)
     files, deadline = Files(log), time.monotonic() + GRACE
-    while not (files.is_locked() and files.log.exists()) and time.monotonic() < deadline:
+    while not files.is_locked() and time.monotonic() < deadline:
+        time.sleep(0.1)
+    while files.is_locked() and not files.log.exists():  # the objective is still loading
         time.sleep(0.1)
     page = LivePage(log, output)
     try:
@@ -52,7 +54,9 @@ class LivePage:
         """The lock is looked at before the log is read, so that a run's last trials are never missed."""
         running, began = self.results.files.is_locked(), time.process_time()
         with suppress(InputError):  # the log is being moved or written again
-            self.results = Results.read(self.log)
+            before, self.results = self.results, Results.read(self.log)
+            if self.results.experiment != before.experiment:
+                self._studied, self._study_at = -1, 0.0
         if len(self.results.trials) != self._studied and (not running or time.monotonic() > self._study_at):
             paused = time.process_time()
             self._studies, self._studied = studies(self.results), len(self.results.trials)

@@ -11,7 +11,7 @@ from hptune.results.results import Results
 from hptune.values import is_number
 
 _SECRET_NAME = re.compile(
-    r"secret|passw|passph|credential|(token|keys?|auth|authorization|cookie|login|pwd?|\b(pass|pin))( \d+)?$"
+    r"secret|passw|passph|\bcred|private|bearer|(token|keys?|auth|authorization|cookie|login|pwd?|\b(pass|pin))( \d+)?$"
 )
 _PLAIN = re.compile(r"[a-z]{1,12}|.{0,5}")
 _SHORTEST = 4  # characters, for a secret to be sought in other text
@@ -22,7 +22,7 @@ class Mask:
     """`args` is the experiment's, with `<args.name>` for each secret. A call puts the same in any other text."""
 
     def __init__(self, results: Results) -> None:
-        self._space = json.dumps(results.settings.space)
+        self._derived = {name for name, spec in results.settings.space.items() if spec.get("type") == "derived"}
         self._labels: dict[str, str] = {}  # by pattern
         self.args = {name: self._masked(value, name) for name, value in results.settings.args.items()}
         self._patterns = [re.compile(pattern) for pattern in sorted(self._labels, key=len, reverse=True)]
@@ -32,6 +32,10 @@ class Mask:
             if pattern.search(text):
                 text = pattern.sub(self._labels[pattern.pattern].replace("\\", r"\\"), text)
         return text
+
+    def parameter(self, name: str, text: str) -> str:
+        """Only a formula can have put a secret in a parameter's value."""
+        return self(text) if name in self._derived else text
 
     def _masked(self, value: Any, name: str) -> Any:
         if isinstance(value, dict):
@@ -49,7 +53,7 @@ class Mask:
             return isinstance(value, str) or is_number(value)
         if not isinstance(value, str):
             return False
-        return not (_PLAIN.fullmatch(value) or os.path.exists(value) or json.dumps(value) in self._space)
+        return not (_PLAIN.fullmatch(value) or os.path.exists(value))
 
 
 def _patterns(secret: str) -> Iterator[str]:

@@ -51,6 +51,7 @@ def report_data(results: Results, found: Studies) -> dict[str, Any]:
     held = rows(results, shown, columns, mask)
     summary: Any = _templates().get_template("summary.html").module
     state = "running" if results.files.is_locked() else "died" if results.interrupted else "ended"
+    listed = [(mask(cause), len(numbers)) for cause, numbers in failures.items()]
     lines = [mask(line) for line in advice(results, found[0])]
     return {
         "state": state,
@@ -63,13 +64,13 @@ def report_data(results: Results, found: Studies) -> dict[str, Any]:
             "heading": str(summary.heading(results, mask)),
             "tiles": str(summary.tiles(results, state)),
             "findings": str(summary.findings(results, lines, mask)),
-            "omissions": str(summary.omissions(results, len(held), columns.metrics_left_out)),
+            "omissions": str(summary.omissions(results, len(held), columns.metrics_left_out, len(listed[NOTABLE:]))),
         },
         "importance": {
             name: list(each.importance.items()) for name, each in zip(results.goal.metrics, found, strict=True) if each
         },
         "best": {name: [(trial.number, value) for trial, value in history] for name, history in histories.items()},
-        "causes": [(mask(cause), len(numbers)) for cause, numbers in failures.items()][:NOTABLE],
+        "causes": listed[:NOTABLE],
         "columns": columns.columns,
         "rows": held,
     }
@@ -107,7 +108,7 @@ def write_comparison(results: Results, curves: dict[str, dict[str, Array]], **co
         ]
         for title, strategies in curves.items()
     }
-    data = {"metric": {"name": goal.metrics[0], "sign": goal.signs[0]}, "curves": list(values.values())}
+    data = {"metric": goal.metrics[0], "curves": list(values.values())}
     write(results, path, COMPARISON_MARK + _render("comparison.html", results, data, **context))
     return path
 

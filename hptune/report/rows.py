@@ -75,6 +75,8 @@ def rows(results: Results, shown: list[Trial | Running], columns: Columns, mask:
     """As many as there is room for."""
     leaders, room, encoded = {trial.number for trial in results.leaders}, MAX_BYTES, []
     favoured = {trial.number for trial in results.leaders[:20]} | {trial.number for trial in results.running[:100]}
+    # A trial that waits to be resumed may name a worker that has gone on to another.
+    latest = {trial.worker: trial for trial in sorted(results.running, key=lambda trial: trial.started or 0)}
     for trial in shown:
         size, steps = (
             most if trial.number in favoured else min(most, max(least, total // len(shown)))
@@ -84,10 +86,11 @@ def rows(results: Results, shown: list[Trial | Running], columns: Columns, mask:
         if (curve := trial.curve) and not getattr(trial, "curve_of", None):
             row.curve, row.stride = spread(curve, steps), _stride(len(curve), steps)
         output = results.files.trials / str(trial.number) / OUTPUT
-        if isinstance(trial, Running):
+        if latest.get(trial.worker) is trial:
             output = results.files.spool(trial.worker or 0)
-        elif trial.error:
-            row.error = printable(mask(failure_text(trial)))
+        elif isinstance(trial, Trial) and trial.error:
+            text = printable(mask(failure_text(trial)))
+            row.error = text if len(text) <= 3 * size else f"{text[:size]}\n…\n{text[-2 * size :]}"
         row.output = printable(mask(output_end(output, size)))
         row.command = (line := rerun_line(results, trial, mask.args)) and mask(line)
         if len(raw := encode(row)) <= room:

@@ -21,7 +21,8 @@ def verdict(losses: dict[str, Array]) -> list[str]:
     seeds, trials = next(iter(losses.values())).shape
     if len(losses) < 2:
         return ["There is nothing to compare with. Name two or more --strategies."]
-    outcomes = np.concatenate([np.column_stack([runs[:, -1], runs.argmin(axis=1)]) for runs in losses.values()])
+    runs = np.concatenate(list(losses.values()))
+    outcomes = np.column_stack([runs[:, -1], (runs == runs[:, -1:]).argmax(axis=1)])
     places = dict(zip(losses, np.unique(outcomes, axis=0, return_inverse=True)[1].reshape(-1, seeds), strict=True))
     pairs = list(combinations(losses, 2))
     wins, chances = {}, {}

@@ -7,6 +7,7 @@ import shutil
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
 OFFLINE = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
+SLICE = "#slices figure:has(h3:text-is('{}'))"  # one parameter's chart
 LONG_NAMES = [f"model.encoder.layers.attention.block_{index}.dropout_probability" for index in range(30)]
 
 

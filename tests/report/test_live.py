@@ -26,7 +26,7 @@ def live(project, visit):
     project.write("gate", "0")
     project.experiment(GATED, budget=40)
     run = project.start()
-    wait_until((project / "results.json").exists)
+    wait_until((project / ".results.json.work/lock").exists)
     watcher = subprocess.Popen([HPTUNE, "report", "--live"], cwd=project.folder, stdout=subprocess.PIPE, text=True)
     project.started.append(watcher)
     report = visit(watcher.stdout.readline().strip())

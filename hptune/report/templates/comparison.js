@@ -7,10 +7,10 @@ document.querySelectorAll("figure").forEach((figure, index) => {
   // The first few trials would flatten the rest.
   const later = strategies.flatMap(([, values]) => values.slice(Math.floor(values.length / 10)));
   const x = new Scale({ name: "trials", log: false }, numbers);
-  const y = new Scale(metric, later.filter(isNumber));
+  const y = new Scale({ name: metric }, later.filter(isNumber));
   const lines = strategies.map(([label, values], order) => ({
     style: { label, color: `series-${order % 7}`, width: 2, dash: order > 6 ? [6, 4] : [] },
     points: staircase(values.flatMap((value, trial) => (value === null ? [] : [[x.place(trial + 1), y.place(value)]]))),
   }));
-  new Plot(figure, () => ({ x, y, lines }));
+  new Plot(figure, () => ({ x, y, lines: lines.toReversed() }));
 });

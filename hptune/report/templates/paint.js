@@ -44,7 +44,7 @@ class Painter {
     if (!scene.axes) this.grid(scene, width, height);
     pen.save();
     pen.beginPath();
-    pen.rect(this.box.left, 0, width, this.box.bottom);
+    pen.rect(this.box.left, 0, this.box.right - this.box.left, this.box.bottom);
     pen.clip();
     this.lines(scene.lines?.filter((line) => !line.style.above) ?? []);
     this.marks(scene.marks?.filter((mark) => !mark.style.above) ?? []);
@@ -66,7 +66,8 @@ class Painter {
     return [(x - left) / (right - left), (bottom - y) / (bottom - top)];
   }
 
-  use({ color, width = 1.3, opacity = 1, dash = [] }) {
+  /** A line of one pixel is painted several times faster than a wider one. */
+  use({ color, width = 1, opacity = 1, dash = [] }) {
     Object.assign(this.pen, {
       fillStyle: this.color(color),
       strokeStyle: this.color(color),
@@ -104,7 +105,7 @@ class Painter {
     box.right = width - 8;
     const across = box.right - box.left;
     const columns = this.fitted(x, across, 80, 0, Math.max(64, across * (x.range ? 0.25 : x.width) - 8));
-    const style = { color: "line", width: 1 };
+    const style = { color: "line" };
     this.lines(
       rows.map(([place]) => ({
         style,
@@ -141,7 +142,7 @@ class Painter {
     const { pen, box } = this;
     this.lines([
       {
-        style: { color: "muted", width: 1 },
+        style: { color: "muted" },
         points: [
           [x, 0],
           [x, 1],

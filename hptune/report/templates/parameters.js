@@ -2,6 +2,8 @@
 
 const BANDS = [0.1, 0.25, 0.5, 0.75, 1]; // shares of the trials, best first, that end each shade
 
+const MAX_AXES = 100; // a canvas cannot be much wider
+
 const shares = () => new Map(run.importance[metric().name] ?? []);
 const byImportance = () => {
   const found = shares();
@@ -37,7 +39,7 @@ chart($("#pair"), () => {
 
 chart($("#parallel"), () => {
   const [trials, sentence] = someOf(shown.filter(isFinished));
-  const axes = [metric(), ...byImportance()].map((column) => scaleOf(column, trials));
+  const axes = [metric(), ...byImportance().slice(0, MAX_AXES)].map((column) => scaleOf(column, trials));
   const { styles, style } = shading(LINES, { opacity: 0.75 });
   const lines = trials.map((trial) => ({
     trial,
@@ -68,9 +70,11 @@ function arrangeParameters() {
   $("#parameters").hidden = !columns.length || !run.trials.some(isFinished);
   entitle("#importance", "Importance", columns.length > 1 && found.size);
   entitle("#pair", "Two parameters", columns.length > 1);
-  entitle("#parallel", "Parallel coordinates", columns.length > 1);
+  const part = columns.length > MAX_AXES ? `, for the first ${MAX_AXES} of ${columns.length} parameters` : "";
+  entitle("#parallel", `Parallel coordinates${part}`, columns.length > 1);
   $("#no-importance").hidden = columns.length < 2 || found.size || !up.sign;
-  $("#importance p").textContent = `Each parameter's share of the variation in ${up.name}, over all trials.`;
+  const rest = found.size < columns.length ? " Those not listed are derived, or have next to none." : "";
+  $("#importance p").textContent = `Each parameter's share of the variation in ${up.name}, over all trials.${rest}`;
   const bar = ([name, share]) => [
     element("span", {}, breakable(name)),
     element(
@@ -88,9 +92,11 @@ function arrangeParameters() {
   );
   fill(
     axisNames,
-    [up, ...columns].map((column) => element("span", { title: column.name }, breakable(column.short ?? column.name))),
+    [up, ...columns.slice(0, MAX_AXES)].map((column) =>
+      element("span", { title: column.name }, breakable(column.short ?? column.name)),
+    ),
   );
-  $("#parallel").style.setProperty("--axes", columns.length + 1);
+  $("#parallel").style.setProperty("--axes", axisNames.childElementCount);
   for (const column of columns) if (!slices.has(column.id)) slices.set(column.id, slice(column));
   const figures = columns.map((column) => slices.get(column.id));
   const placed = $("#slices").children;

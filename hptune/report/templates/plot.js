@@ -22,7 +22,7 @@ class Plot {
   }
 
   draw(now = this.visible) {
-    if ((this.stale = !now || Boolean(this.anchor) || !this.canvas.clientWidth)) return;
+    if ((this.stale = !now || !this.canvas.clientWidth)) return;
     const scene = (this.scene = this.compose());
     fill(this.caption, scene.caption ?? []);
     this.canvas.ariaLabel = `Chart: ${this.figure.querySelector("h3").textContent}`;
@@ -72,7 +72,6 @@ class Plot {
   release() {
     this.anchor = null;
     this.point(null);
-    if (this.stale) this.draw();
   }
 
   /** The marks and lines that stand for trials, each with its pixels. */

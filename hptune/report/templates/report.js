@@ -57,7 +57,7 @@ function poll(feed) {
 window.hptuneUpdate = (data) => {
   if (data.current === run.current && data.feed === run.feed) return;
   heard = Date.now(); // the two machines' clocks may differ
-  show(data);
+  if (!$(":active")) show(data); // or else a click or a drag would be lost
 };
 
 let heard = Date.now();

@@ -23,8 +23,7 @@ function load(data) {
   const parameters = columns.filter((column) => column.role === "parameter");
   shorten(parameters);
   const trials = data.rows.map((row) => {
-    const values = [...row.cells];
-    for (const column of parameters) values[columns.indexOf(column)] = parameterValue(values[columns.indexOf(column)]);
+    const values = row.cells.map((cell, index) => (columns[index].role === "parameter" ? parameterValue(cell) : cell));
     return { ...row, values, number: values[0], status: values[2] };
   });
   trials.sort((a, b) => a.number - b.number);

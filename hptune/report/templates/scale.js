@@ -1,7 +1,7 @@
 // An axis: where each value lies between 0 and 1. Numbers share a range, and any other value has a slot beside it.
 
 const MAX_LISTED = 16; // numbers of a choice that get a slot each
-const FAR = 20; // a result this many times further from the best than 9 in 10 are is a blow-up
+const FAR = 10; // a result is off the scale if it is this many times further from the best than 4 in 5 are
 const OFF_SCALE = "off scale";
 const MARGIN = 0.03;
 
@@ -34,7 +34,7 @@ class Scale {
     if (sign && numbers.length >= 10) {
       const ordered = sign > 0 ? numbers : numbers.toReversed();
       const gap = (value) => Math.abs(this.flat(value) - this.flat(ordered[0]));
-      const usual = gap(ordered[Math.floor(0.9 * (ordered.length - 1))]);
+      const usual = gap(ordered[Math.floor(0.8 * (ordered.length - 1))]);
       if (usual && gap(ordered.at(-1)) > FAR * usual) {
         const near = numbers.filter((value) => gap(value) <= FAR * usual);
         this.cut = true;
