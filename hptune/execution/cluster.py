@@ -16,13 +16,13 @@ from distributed import Client, Future, KilledWorker
 
 from hptune.errors import HptuneError, RunError
 from hptune.execution.executor import News
+from hptune.execution.keeper import ENDING_SECONDS
 from hptune.execution.provisioning import ClusterKey, provision
 from hptune.execution.resources import Gpus
 from hptune.execution.scheduler_plugin import RunTracker
 from hptune.execution.shipping import Shipment
 from hptune.execution.worker_plugin import ProcessPool, run_task
 from hptune.objectives.messages import Job, Outcome, Task
-from hptune.processes import GRACE_SECONDS
 from hptune.results.files import OUTPUT, Files
 from hptune.results.trial import Steps
 from hptune.values import count
@@ -150,7 +150,7 @@ class ClusterExecutor:
         """An event comes ahead of its task's result, since both take the same connections."""
         self._is_set_up |= kind == "ready"
         if kind == "lost" and key in self._attempts:  # its processes may still be saving a checkpoint
-            self._lost.setdefault(key, time.monotonic() + GRACE_SECONDS)
+            self._lost.setdefault(key, time.monotonic() + ENDING_SECONDS)
         return msgspec.json.decode(steps, type=Steps) if kind == "steps" and key in self._attempts else None
 
     def _outcome(self, key: str, result: Callable[[], tuple[Outcome, bytes] | None]) -> News | None:

@@ -15,6 +15,7 @@ from typing import Any
 import dask.config
 
 from hptune.errors import RunError
+from hptune.execution.keeper import ENDING_SECONDS
 from hptune.results.files import tail
 
 SQUEUE_SECONDS = (2.0, 60.0)  # the gap between looks at SLURM's queue is a tenth of the time so far, within these
@@ -33,6 +34,7 @@ class Jobs:
         self.cores = self._option("job_cpu") or self._option("ncpus") or job.worker_cores
         self.waiting = 0  # jobs whose worker has not connected yet
         self._connected: set[str] = set()
+        self._gone_at: dict[str, float] = {}  # for the jobs whose worker has left
         self._ids: list[str] = []
         self._failures, self._closing, self._resizing = 0, False, asyncio.Lock()
         self._submit_at = self._squeue_at = self._began = time.monotonic()
@@ -56,7 +58,7 @@ class Jobs:
         cluster, target = self._cluster, math.ceil(trials / self.slots)
         async with self._resizing:
             await self._drop_ended()
-            await self._cancel(self._spare()[: max(0, len(cluster.workers) - target)])
+            await self._cancel(self._spare()[: max(0, len(cluster.workers) - len(self._gone_at) - target)])
             while len(cluster.worker_spec) < target and time.monotonic() >= self._submit_at and not self._closing:
                 await self._submit()
             self._take_stock()
@@ -75,22 +77,25 @@ class Jobs:
             self._connected.update(workers)
             self._failures, self._submit_at = 0, 0.0
         absent = {name: job.job_id for name, job in self._cluster.workers.items() if name not in workers}
-        never_connected = [
-            name
-            for name, job_id in absent.items()
-            if name not in self._connected and (not job_id or job_id in unlisted or self._mark(name).exists())
+        over = [
+            name for name, job_id in absent.items() if not job_id or job_id in unlisted or self._mark(name).exists()
         ]
-        await self._cancel([name for name in absent if name in self._connected or name in never_connected])
-        for name in absent:
-            if name in self._connected:
-                self._note(f"Job {absent[name]} has ended. Any trials that it was running go on in another.")
+        never_connected = [name for name in over if name not in self._connected]
+        # To cancel a job that is ending would signal its trials again, while they save their checkpoints.
+        now = time.monotonic()
+        self._gone_at = {name: self._gone_at.get(name, now) for name in absent.keys() & self._connected}
+        lost = [name for name, since in self._gone_at.items() if name in over or now > since + ENDING_SECONDS]
+        await self._cancel([*lost, *never_connected])
+        for name in lost:
+            self._note(f"Job {absent[name]} has ended. Any trials that it was running go on in another.")
         if never_connected and (job_id := absent[never_connected[0]]):
             self._fail(f"Job {job_id} ended before its worker connected. {self._output(job_id)}", not workers)
 
     def _spare(self) -> list[str]:
         """The jobs that wait in the queue, the latest first, and then those that run no trial."""
         workers, names = self._workers(), reversed(self._cluster.workers)
-        idle = [name for name in names if not any(worker.processing for worker in workers.get(name, []))]
+        busy = {name for name, group in workers.items() if any(worker.processing for worker in group)}
+        idle = [name for name in names if name not in busy and name not in self._gone_at]
         return sorted(idle, key=workers.__contains__)
 
     async def _cancel(self, names: list[str]) -> None:

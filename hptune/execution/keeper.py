@@ -13,6 +13,8 @@ from contextlib import suppress
 
 from hptune.processes import GRACE_SECONDS, adopt_orphans, descendants, end_descendants
 
+ENDING_SECONDS = 2 * GRACE_SECONDS + 1  # from a batch system's SIGTERM until the worker's tree is surely gone
+
 
 def keep(requests: int, replies: int) -> None:
     """Start a worker on the two pipes. Its exit status goes to `replies`."""

@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
+from unittest.mock import patch
 
 from distributed import SpecCluster
 
@@ -34,13 +36,14 @@ def provision(
     cleanup: ExitStack,
 ) -> Provision:
     """`folders` are where the user's function is looked up. Whatever is started here is ended by `cleanup`."""
+    if isinstance(key, str) and is_address(key):
+        return Provision(key, workers or 0)
+    _import_jobqueue()
     if isinstance(key, dict):
         from hptune.execution.queues import Queue
 
         queue = Queue(key, workers, gpus)
         cluster, slots = queue.start(scratch, cleanup), queue.slots
-    elif is_address(key):
-        return Provision(key, workers or 0)
     else:
         cluster, slots = _call(key, folders), None
     cleanup.callback(cluster.close)
@@ -59,6 +62,12 @@ def provision(
     elif not workers and adaptive.maximum == math.inf:
         note("The adaptive cluster has no maximum. To let it grow, give it one, or set workers.")
     return Provision(cluster, workers or (MOST_TRIALS if adaptive and adaptive.maximum < math.inf else 0))
+
+
+def _import_jobqueue() -> None:
+    """Its import sets a handler that makes Ctrl-C exit at once with status 0. The user's function may import it too."""
+    with suppress(ImportError), patch("signal.signal"):
+        import_module("dask_jobqueue")
 
 
 def _call(path: str, folders: list[str]) -> Any:

@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from functools import partial
+from types import MethodType
 from typing import Any
 
 from distributed import Scheduler, SchedulerPlugin
@@ -24,7 +24,7 @@ class RunTracker(SchedulerPlugin):
     async def start(self, scheduler: Scheduler) -> None:
         self._scheduler = scheduler
         scheduler.handlers |= {f"{self.name}-claim": self._claim, f"{self.name}-census": self._census}
-        scheduler.handlers["adaptive_target"] = partial(_adaptive_target, scheduler)
+        scheduler.handlers["adaptive_target"] = MethodType(_adaptive_target, scheduler)
 
     def _claim(self, key: str, worker: str) -> int:
         """How many trials may share the worker's machine, or 0 if this one is not to run."""

@@ -3,6 +3,7 @@ import socket
 
 import pytest
 
+from hptune.execution.resources import usable_cores
 from tests.support import Dask, wait_until
 
 GATED = """
@@ -74,15 +75,35 @@ def test_an_unreachable_scheduler(project):
     assert "Cannot reach the Dask scheduler" in message and "Traceback" not in message
 
 
-def test_a_cluster_from_a_function_is_scaled_and_closed(project):
-    factory = """
-        from distributed import LocalCluster
-        def make():
-            return LocalCluster(n_workers=0, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0")
-    """
-    project.write("clusters.py", factory)
-    trials = project.tune(
-        "import time\ndef f(x):\n time.sleep(0.4)\n return x", cluster="clusters.make", workers=2, budget=12
-    )
-    assert {trial["worker"] for trial in trials} == {0, 1}
+TOGETHER = """
+    import os, time
+    def f(x):
+        print(x, file=open("calls", "a"), flush=True)
+        while len(open("calls").readlines()) < 3:  # only passes with three at once
+            time.sleep(0.02)
+        return {"loss": x, "threads": os.environ["OMP_NUM_THREADS"], "mkl": os.environ["MKL_NUM_THREADS"]}
+"""
+FACTORY = """
+    from distributed import LocalCluster
+    def make(**options):
+        return LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0", protocol="tcp", **options)
+    def with_nanny():
+        return make(threads_per_worker=3)
+    def adaptive():
+        cluster = make(threads_per_worker=1, processes=False)
+        cluster.adapt(maximum=3)
+        return cluster
+"""
+
+
+def test_an_adaptive_cluster_grows_to_its_maximum(project, no_thread_counts):
+    project.write("clusters.py", FACTORY)
+    assert {trial["worker"] for trial in project.tune(TOGETHER, cluster="clusters.adaptive", budget=9)} == {0, 1, 2}
+
+
+def test_a_trial_under_a_nanny_has_its_share_of_the_cores_and_the_cluster_is_closed(project, no_thread_counts):
+    project.write("clusters.py", FACTORY)
+    project.write("calls", "\n\n")
+    (trial,) = project.tune(TOGETHER, cluster="clusters.with_nanny", workers=1, budget=1)
+    assert trial["metrics"]["threads"] == trial["metrics"]["mkl"] == str(usable_cores())
     wait_until(lambda: not project.processes(), 15)

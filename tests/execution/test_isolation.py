@@ -1,7 +1,6 @@
 """Whatever a trial does, the run goes on and no process is left. Most of this runs on both executors."""
 
 import json
-import os
 import signal
 
 import pytest
@@ -149,9 +148,7 @@ def environments(project, env, **keys):
     return [trial["metrics"] for trial in project.trials]
 
 
-def test_workers_share_the_threads_unless_the_user_set_them(project, monkeypatch):
-    for name in [name for name in os.environ if name.endswith("_THREADS")]:
-        monkeypatch.delenv(name)
+def test_workers_share_the_threads_unless_the_user_set_them(project, no_thread_counts):
     assert "THREADS" not in json.dumps(environments(project, {}))
     assert {each["OMP_NUM_THREADS"] for each in environments(project, {}, workers=256)} == {"1"}
     own = environments(project, {"OMP_NUM_THREADS": "7"}, workers=2)[0]
@@ -159,7 +156,15 @@ def test_workers_share_the_threads_unless_the_user_set_them(project, monkeypatch
 
 
 def test_gpus_index_the_inherited_devices(project):
-    env = {"CUDA_VISIBLE_DEVICES": "4,5,6"}
-    assert {each["CUDA_VISIBLE_DEVICES"] for each in environments(project, env, gpus=[0, 2])} == {"4", "6"}
-    project.experiment(gpus=[3])
-    assert "must be below 3" in project.run(env=env, status=2).stderr
+    env = {"CUDA_VISIBLE_DEVICES": "4,5,6,7"}
+    assert {each["CUDA_VISIBLE_DEVICES"] for each in environments(project, env, gpus=[0, [2, 3]])} == {"4", "6,7"}
+    project.run("--restart", "--debug", env=env)
+    assert {trial["metrics"]["CUDA_VISIBLE_DEVICES"] for trial in project.trials} == {"4"}
+    project.experiment(gpus=[4])
+    assert "must be below 4" in project.run(env=env, status=2).stderr
+
+
+def test_a_command_may_print_and_save_after_sigterm(project):
+    project.write("train.sh", "trap 'sleep 0.2; echo saving; touch saved; exit' TERM\nwhile :; do sleep 0.05; done")
+    assert project.tune(command="sh train.sh {x}", timeout=2, budget=1, status=1)[0]["status"] == "timeout"
+    assert (project / "saved").exists()
