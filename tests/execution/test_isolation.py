@@ -168,3 +168,20 @@ def test_a_command_may_print_and_save_after_sigterm(project):
     project.write("train.sh", "trap 'sleep 0.2; echo saving; touch saved; exit' TERM\nwhile :; do sleep 0.05; done")
     assert project.tune(command="sh train.sh {x}", timeout=2, budget=1, status=1)[0]["status"] == "timeout"
     assert (project / "saved").exists()
+
+
+def test_a_trial_that_loses_workers_goes_on_for_as_long_as_it_gets_further(project):
+    code = """
+        import os, signal, time
+        def f(x, trial):
+            saved = trial.dir / "step"
+            step = int(saved.read_text()) if saved.exists() else 0
+            saved.write_text(str(step + (x == "advances")))
+            trial.report(step)
+            if step < 4:
+                os.killpg(0, signal.SIGTERM)  # the keeper too, as when a job ends
+                time.sleep(60)
+    """
+    advances, stuck = project.tune(code, space={"x": ["advances", "stuck"]}, strategy=IN_ORDER, workers=2)
+    assert (advances["status"], advances["curve"]) == ("ok", [0, 1, 2, 3, 4])
+    assert stuck["status"] == "failed" and "walltime" in stuck["error"]
