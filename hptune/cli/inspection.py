@@ -50,13 +50,13 @@ def _seconds_a_trial(experiment: Experiment) -> float | None:
 
 
 def print_check(experiment: Experiment) -> None:
-    from hptune.objectives.importing import import_callable, is_address
     from hptune.objectives.invocation import Invocation
     from hptune.objectives.trials import load_objective
     from hptune.results.files import Files
     from hptune.results.log import Log, State
     from hptune.results.trial import trial_seed
     from hptune.search.earlier import learn
+    from hptune.search.executors import check_cluster
     from hptune.search.schedule import Schedule
     from hptune.search.session import make_job
 
@@ -64,8 +64,7 @@ def print_check(experiment: Experiment) -> None:
     try:
         with redirect_stdout(stderr):
             load_objective(make_job(experiment, files))
-            if experiment.cluster and not is_address(experiment.cluster):
-                import_callable(experiment.cluster, experiment.folders, "cluster")
+            script = check_cluster(experiment)
             learn(log := Log(files, {}, State()), experiment, None)
             schedule = Schedule(experiment.model_copy(update={"repeats": 1}), earlier=log.state.earlier)
     except InputError as error:
@@ -79,3 +78,5 @@ def print_check(experiment: Experiment) -> None:
             invocation = Invocation(experiment.command, experiment.args, experiment.config, experiment.optional)
             words = invocation.arguments(trial.params, trial.number, trial_seed(experiment.seed, trial), folder)
             out(f"    $ {shlex.join(words)}")
+    if script:
+        out(f"Each job runs:\n{script}")

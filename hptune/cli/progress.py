@@ -48,7 +48,7 @@ class ProgressWatcher(Watcher):
     def tick(self, status: Callable[[], Status]) -> None:
         if self.quiet or (now := time.monotonic()) < self._due:
             return
-        goal, finished, failed, leaders, running, share, dearness = status()
+        goal, finished, failed, leaders, running, share, dearness, waiting = status()
         self._began = began, first = self._began or (now, share or 0)
         line = count(finished, "trial")
         if leaders:
@@ -60,6 +60,7 @@ class ProgressWatcher(Watcher):
                 self._dearness = finished, dearness()
             line += f", about {duration(round(self._dearness[1] * (1 - share) * (now - began) / (share - first)))} left"
         steps = [f"trial {trial.number}: {step_text(trial, goal)}" for trial in running if trial.curve][:RUNNING_SHOWN]
+        steps += [waiting] if waiting else []
         self._due = now + REDRAW_SECONDS
         if self._animated:
             with suppress(OSError):

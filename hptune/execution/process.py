@@ -13,12 +13,12 @@ from contextlib import suppress
 from pathlib import Path
 
 import msgspec
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from hptune.errors import InputError, RunError
 from hptune.execution.executor import News
 from hptune.execution.pipes import Waiter
-from hptune.objectives.messages import Died, Job, Outcome, Ready, Refused, Reply, Step, Task, Usage
+from hptune.objectives.messages import Died, Job, Outcome, Ready, Refused, Reply, Task, Usage
 from hptune.processes import GRACE_SECONDS, cause_of_death
 from hptune.results.files import OUTPUT, tail
 from hptune.results.trial import Steps
@@ -89,13 +89,12 @@ class WorkerProcess:
 
     def advance(self, readable: bool) -> list[News]:
         """The task's new steps, and its outcome once it has one."""
-        steps, outcome = list[Step](), None
-        number = self.task.number if self.task else 0
+        steps, outcome = list[Steps](), None
         if readable and not (chunk := os.read(self.replies, 1 << 16)):
             outcome = self._died(None)
         elif readable:
             for reply in self._replies(chunk):
-                if isinstance(reply, Step):
+                if isinstance(reply, Steps):
                     steps.append(reply)
                 else:
                     outcome = self._handle(reply) or outcome
@@ -104,7 +103,7 @@ class WorkerProcess:
             self.kill()
         news: list[News] = [outcome] if outcome else []
         if steps and not (outcome and outcome.curve and not outcome.error):
-            news.insert(0, Steps(number, steps[0].index, [step.metrics for step in steps], steps[-1].seconds))
+            news.insert(0, replace(steps[0], values=[value for each in steps for value in each.values]))
         return news
 
     def _replies(self, chunk: bytes) -> Iterator[Reply | Terminated]:

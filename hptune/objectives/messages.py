@@ -8,7 +8,7 @@ from msgspec import Struct, field
 
 from hptune.objectives.stopping import StoppingRule
 from hptune.results.form import Form
-from hptune.results.trial import Goal, Metrics, Status
+from hptune.results.trial import Goal, Metrics, Status, Steps
 from hptune.values import Params
 
 
@@ -88,12 +88,6 @@ class Outcome(Struct, tag=True, omit_defaults=True, gc=False):
         return cls(number, "failed", error="the worker was lost", lost=True)
 
 
-class Step(Struct, tag=True, gc=False):
-    index: int  # how many came before it
-    metrics: Metrics
-    seconds: float
-
-
 class Ready(Struct, tag=True):
     usage: Usage | None
 
@@ -109,4 +103,4 @@ class Died(Struct, tag=True):
     code: int  # an exit status, or minus a signal's number
 
 
-Reply = Outcome | Step | Ready | Refused | Died
+Reply = Outcome | Steps | Ready | Refused | Died

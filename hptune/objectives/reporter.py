@@ -1,16 +1,18 @@
 """The one way in for an objective's results: from `yield`, `trial.report`, a returned value, lines or a file."""
 
 import math
+import os
 import sys
 import time
 from collections.abc import Callable
 from typing import NoReturn
 
-from hptune.objectives.checkpoints import StepFile
-from hptune.objectives.messages import Job, Outcome, Step, Task
+from hptune.objectives.checkpoints import Checkpoint
+from hptune.objectives.messages import Job, Outcome, Task
 from hptune.objectives.progress import Progress
+from hptune.objectives.steps import Step, StepWriter
 from hptune.results.form import Form
-from hptune.results.trial import Metrics
+from hptune.results.trial import Metrics, Steps
 from hptune.values import is_number
 
 
@@ -23,22 +25,23 @@ class StopTrial(BaseException):
 
 
 class Reporter:
-    def __init__(self, job: Job, task: Task, send: Callable[[Step], None]) -> None:
-        self.job, self.task, self._send = job, task, send
+    def __init__(self, job: Job, task: Task, send: Callable[[Steps], None]) -> None:
+        self.job, self.task = job, task
         self.rule, self._live = task.rule, True
         self.form: Form | None = None
         self.notes: list[str] = []  # what the user should hear, if this is a run's first trial
         self.stopped = False
         self.error: TrialError | None = None  # of a step, which has ended the trial
         self._metric, self._began = job.metric, time.perf_counter()
-        self.step_file = StepFile(job.folder_name(task.number), job.goal.metrics[0])
+        self.steps = StepWriter(task.number, job.folder_name(task.number), job.goal.metrics[0], send)
+        self._checkpoint = Checkpoint(job.folder(task.number)) if os.access(self.steps.path, os.F_OK) else None
         self._earlier: list[Step] = []  # of an attempt that this one has gone on from
         self._clear()
 
     def _clear(self) -> None:
         self.progress = Progress()
-        for step in self._earlier:
-            self.progress.add(step.metrics, self.job.goal)
+        for metrics, _ in self._earlier:
+            self.progress.add(metrics, self.job.goal)
         self._result: Metrics = {}
         self._others: Metrics = {}  # the latest values that came outside steps
         self._leading: set[str] = set()  # their names that came before the first step, and so go with the next
@@ -52,7 +55,7 @@ class Reporter:
     @property
     def has_steps(self) -> bool:
         """In this attempt, or in an earlier one that it may be going on from."""
-        return bool(self.progress.curve or self.step_file.may_go_on)
+        return bool(self.progress.curve or self._checkpoint)
 
     def report(self, metrics: Metrics, origin: str | None = None) -> None:
         """One step, if it has the metric. Raises StopTrial where the trial is to end. `origin` is where it was read."""
@@ -66,12 +69,11 @@ class Reporter:
         value = metrics.setdefault(name, self.seconds) if name == "seconds" else metrics.get(name)
         if type(value) is not float or not math.isfinite(value):
             self._check_step(metrics, name)
-        if not (progress := self.progress).curve:
+        if self._checkpoint:
             self._take_over(metrics[name])
         if self._live:
-            self.step_file.append(step := Step(len(progress.curve), metrics, time.perf_counter() - self._began))
-            self._send(step)
-        progress.add(metrics, goal)
+            self.steps.add((metrics, time.perf_counter() - self._began))
+        (progress := self.progress).add(metrics, goal)
         if origin:
             self._origins |= dict.fromkeys(["last", "mean", "best"][: 2 + (progress.best is metrics)], origin)
         if self.rule and self.rule.stops(progress.curve, goal):
@@ -80,18 +82,20 @@ class Reporter:
 
     def _take_over(self, value: float | None) -> None:
         """The steps of earlier attempts, if this one goes on from them."""
-        self._earlier = steps = self.step_file.steps_before(value) if self.step_file.may_go_on else []
-        for step in steps:
-            self.progress.add(step.metrics, self.job.goal)
-            self._send(step)
-        self._began -= steps[-1].seconds if steps else 0
+        goal, went_on, self._checkpoint = self.job.goal, self._checkpoint and self._checkpoint.was_read(), None
+        steps = self.steps.earlier() if went_on else []
+        again = [index for index, (metrics, _) in enumerate(steps) if metrics[goal.metrics[0]] == value]
+        self._earlier = steps[: again[0]] if len(again) == 1 else steps  # if so, the checkpoint was behind the steps
+        self.steps.go_on_from(self._earlier)
+        for metrics, _ in self._earlier:
+            self.progress.add(metrics, goal)
+        self._began -= self._earlier[-1][1] if self._earlier else 0
 
     def start_over(self, seconds: float | None = None) -> None:
         """The command has ended, and is read once more. With `seconds`, it ran in an earlier run and took so long."""
         self.rule, self._live = None, False
         if seconds is not None:
-            self.step_file.close()
-            self._began = time.perf_counter() - seconds
+            self._checkpoint, self._began = None, time.perf_counter() - seconds
         self._clear()
 
     def result(self, metrics: Metrics, origin: str | None = None) -> None:
@@ -125,7 +129,7 @@ class Reporter:
         """Raises TrialError if the results are not what the experiment needs."""
         if self.error:
             raise self.error
-        if not self.progress.curve:  # it may have gone on from its very last step
+        if self._checkpoint:  # it may have gone on from its very last step
             self._take_over(None)
         goal, curve = self.job.goal, self.progress.curve
         outcome = Outcome(self.task.number, "stopped" if self.stopped else "ok", self.seconds)

@@ -9,8 +9,9 @@ from typing import Protocol
 
 from hptune.errors import InputError
 from hptune.objectives.conversion import encodable
-from hptune.objectives.messages import Job, Outcome, Step, Task, Usage
+from hptune.objectives.messages import Job, Outcome, Task, Usage
 from hptune.objectives.reporter import Reporter, TrialError
+from hptune.results.trial import Steps
 
 FOLDER_VARIABLE = "HPTUNE_TRIAL_DIR"
 MAX_TEXT = 20_000  # characters of an error or a traceback
@@ -40,7 +41,7 @@ def load_objective(job: Job) -> Objective:
 class Runner:
     """Whatever the objective raises fails that trial alone."""
 
-    def __init__(self, job: Job, objective: Objective, send: Callable[[Step], None]) -> None:
+    def __init__(self, job: Job, objective: Objective, send: Callable[[Steps], None]) -> None:
         self.job, self.objective, self._send = job, objective, send
         self._make_folders = True  # unless trials are so quick that an unused folder would cost more than they do
 
@@ -50,7 +51,7 @@ class Runner:
             with suppress(OSError):  # it is there, or the log's own writes will say what is wrong
                 os.mkdir(path)
         outcome = self._outcome(reporter := Reporter(self.job, task, self._send))
-        reporter.step_file.close()
+        reporter.steps.close()
         outcome.usage, outcome.notes = self.objective.usage(), reporter.notes
         used = self._make_folders and not _remove_if_empty(folder)
         self._make_folders = used or outcome.seconds > QUICK_SECONDS or bool(outcome.error)

@@ -11,6 +11,7 @@ from typing import BinaryIO
 
 from hptune.errors import RunError
 from hptune.results.lock import is_held
+from hptune.results.syncing import sync
 
 OUTPUT = "output.log"  # in a trial's folder
 
@@ -108,8 +109,7 @@ def replacing(path: Path, scratch: Path | None = None, mode: int = 0o666) -> Ite
             with suppress(FileNotFoundError):
                 draft.chmod(path.stat().st_mode & mode)
             yield file
-            file.flush()
-            os.fsync(file.fileno())
+            sync(file)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

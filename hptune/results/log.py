@@ -107,7 +107,7 @@ class Log:
         if event.started:
             self.running[event.started.number] = event.started
         if event.steps and (running := self.running.get(event.steps.number)):
-            running.advance(event.steps, self.goal)
+            running.advance(event.steps)
         if event.finished:
             self.trials[event.finished.number] = event.finished
             self.running.pop(event.finished.number, None)

@@ -9,6 +9,7 @@ from hptune.errors import RunError
 from hptune.results.files import Files, create, replacing
 from hptune.results.lock import Lock
 from hptune.results.log import MARK, Event, Log, encode, journal_line
+from hptune.results.syncing import sync
 
 SYNC_SECONDS = 1.0
 SNAPSHOT_SECONDS = 2.0
@@ -51,7 +52,7 @@ class Recorder:
             self.restore()
             if self._unsynced:
                 self._unsynced = False
-                os.fsync(self._journal.fileno())
+                sync(self._journal)
 
     def restore(self) -> None:
         """Write the log again if its files are gone."""

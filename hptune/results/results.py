@@ -101,6 +101,12 @@ class Results:
         """The trial that would win under `score: best` in place of `last`, or the other way round, if it is another."""
         if self.repeated or not any(trial.other_score for trial in self.ranked):
             return None
+        if any(
+            trial.scores
+            and trial.scores["last"].get(trial.curve_of or self.goal.metrics[0]) != (trial.curve or [0])[-1]
+            for trial in self.leaders
+        ):
+            return None  # what it returned may be another quantity than its steps
         name, trials = self.goal.metrics[0], (replace(t, metrics=t.other_score or t.metrics) for t in self.ranked)
         winners = Standings(self.goal, 1, (trial for trial in trials if is_number(trial.metrics.get(name)))).leaders
         return next((trial for trial in winners if trial.number != self.leaders[0].number), None)

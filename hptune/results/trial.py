@@ -46,13 +46,12 @@ class Goal(Struct, frozen=True):
         return ", ".join(f"{words[sign]} {name}" for name, sign in zip(self.metrics, self.signs, strict=True))
 
 
-class Steps(Struct, gc=False):
+class Steps(Struct, tag=True, gc=False):
     """Consecutive steps of a running trial."""
 
     number: Index
     first: Index  # how many steps came before these
-    metrics: list[Metrics]
-    seconds: float
+    values: list[float]  # of the first metric
 
 
 class Running(Struct, omit_defaults=True, gc=False):
@@ -67,9 +66,9 @@ class Running(Struct, omit_defaults=True, gc=False):
     seed: int | None = None
     curve: list[float] = []  # the first metric at each step so far
 
-    def advance(self, steps: Steps, goal: Goal) -> None:
+    def advance(self, steps: Steps) -> None:
         if steps.first <= len(self.curve):  # or else a cluster has lost the steps in between
-            self.curve[steps.first :] = [step[goal.metrics[0]] for step in steps.metrics]
+            self.curve[steps.first :] = steps.values
 
 
 class Trial(Struct, omit_defaults=True, gc=False):

@@ -68,6 +68,9 @@ class Comparison:
     def ending(self, elapsed: float) -> str | None:
         return None
 
+    def trials_left(self, elapsed: float) -> None:
+        return None
+
     def exhaustion(self) -> str:
         return "Every search has ended."
 

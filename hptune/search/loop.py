@@ -23,7 +23,7 @@ from hptune.search.guard import refusal
 from hptune.search.inputs import Inputs
 from hptune.search.judging import judge, trial_of
 from hptune.search.keeping import Keeping
-from hptune.search.schedule import Plan, Schedule
+from hptune.search.schedule import Plan
 from hptune.search.signals import Signals
 from hptune.search.watcher import Status, Watcher
 from hptune.values import count as counted
@@ -119,7 +119,7 @@ class Loop:
     def _trials_left(self) -> int | None:
         if self.gave_up or self._problem:
             return 0
-        left = self.plan.trials_left(self.recorder.elapsed()) if isinstance(self.plan, Schedule) else None
+        left = self.plan.trials_left(self.recorder.elapsed())
         return None if left is None else left + len(self._again)
 
     def _wait(self) -> list[News]:
@@ -142,7 +142,14 @@ class Loop:
     def _status(self) -> Status:
         running, share = [each.trial for each in self._assigned.values()], self.plan.share(self.recorder.elapsed())
         return Status(
-            self.log.goal, len(self.log.trials), self._failures, self.plan.leaders, running, share, self._dearness
+            self.log.goal,
+            len(self.log.trials),
+            self._failures,
+            self.plan.leaders,
+            running,
+            share,
+            self._dearness,
+            self.executor.waiting,
         )
 
     def _dearness(self) -> float:
@@ -216,7 +223,7 @@ class Loop:
         if self.signals.heard:  # a batch system signals the trial's processes too
             return
         if outcome.refusal:  # its steps may be of the wrong lines
-            self.recorder.record(Event(steps=Steps(outcome.number, 0, [], 0)))
+            self.recorder.record(Event(steps=Steps(outcome.number, 0, [])))
             self.log.files.forget_steps(outcome.number)
             self._refused.append(assignment)
             return self._leave_unfinished(assignment, InputError(*outcome.refusal))

@@ -92,7 +92,7 @@ def rerun(log: Log, trial: Trial, folder: Path, seeds: int | None, watcher: Watc
             executor.expect(len(waiting))
             for news in signals.interruptible(executor.wait, TICK_SECONDS):
                 if not isinstance(news, Outcome):
-                    running.get(news.number, Running(0, {})).advance(news, experiment.goal)
+                    running.get(news.number, Running(0, {})).advance(news)
                 elif news.lost and (lost := lost + 1) <= LOST_RETRIES * len(runs):
                     waiting.append(running.pop(news.number))
                 else:

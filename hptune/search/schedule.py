@@ -28,12 +28,11 @@ def make_strategy(experiment: Experiment, earlier: Sequence[Earlier] = ()) -> St
     if "." in name or ":" in name:
         return Own(space, experiment.seed, import_callable(name, experiment.folders, "strategy"), options)
     options.pop("points", None)  # the space has applied it
-    strategy = built_in(name)(space, experiment.seed, **options)
     if earlier and name == "bayes":
         from hptune.strategies.warm import Warm
 
-        return Warm(strategy, [(search.params, search.losses) for search in earlier])
-    return strategy
+        return Warm(space, experiment.seed, [(search.params, search.losses) for search in earlier])
+    return built_in(name)(space, experiment.seed, **options)
 
 
 def most_trials(experiment: Experiment) -> int | None:
@@ -55,6 +54,7 @@ class Plan(Protocol):
     def observe(self, trial: Trial) -> None: ...
     def ending(self, elapsed: float) -> str | None: ...
     def exhaustion(self) -> str: ...
+    def trials_left(self, elapsed: float) -> int | None: ...
     def share(self, elapsed: float) -> float | None: ...
 
 

@@ -14,6 +14,7 @@ class Status(NamedTuple):
     running: list[Running]
     share: float | None  # of the work that is done, if it has a known end
     dearness: Callable[[], float] = lambda: 1.0  # how many times longer the coming trials should take than past ones
+    waiting: str = ""  # for what, such as jobs in a queue
 
 
 class Watcher:

@@ -46,9 +46,9 @@ def nearest_points(space: Space, rows: list[Params]) -> Array:
 
 
 class Warm(Strategy):
-    def __init__(self, bayes: Bayes, searches: Sequence[Search]) -> None:
-        super().__init__(space := bayes.space, bayes.seed)
-        self._bayes, self._searches = bayes, searches
+    def __init__(self, space: Space, seed: int, searches: Sequence[Search]) -> None:
+        super().__init__(space, seed)
+        self._bayes, self._searches = Bayes(space, seed), searches
         self._opening = min(OPENING, len(searches) + 1)
         self._known = [space.snap(nearest_points(space, rows)) for rows, _ in searches]
 

@@ -2,6 +2,9 @@
 
 import pytest
 
+import hptune
+from tests.support import wait_until
+
 CALLBACK = """
     import copy
     def fit(x, callback):
@@ -62,6 +65,13 @@ def test_steps_survive_a_crash(anywhere):
             os._exit(1)
     """
     assert anywhere.tune(code, budget=1, status=1)[0]["curve"] == [0, 1, 2, 3, 4]
+
+
+def test_a_flood_of_steps_reaches_the_log_while_the_trial_hangs(project):
+    project.experiment("import time\ndef f(x):\n    yield from range(30_000)\n    time.sleep(600)")
+    project.start()
+    wait_until(lambda: (project / "results.json").exists() and "step 30,000" in project.cli("show").stdout)
+    assert hptune.load(project / "results.json").running[0].curve == list(range(30_000))
 
 
 def test_a_yielded_mapping_without_the_metric_is_no_step(project):
