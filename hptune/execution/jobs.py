@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import dask.config
+from distributed.core import Status
 
 from hptune.errors import RunError
 from hptune.execution.keeper import ENDING_SECONDS
@@ -99,6 +100,8 @@ class Jobs:
         return sorted(idle, key=workers.__contains__)
 
     async def _cancel(self, names: list[str]) -> None:
+        for name in self._cluster.workers.keys() & set(names):
+            self._cluster.workers[name].status = Status.closing  # dask-jobqueue omits this, and Dask's close checks it
         if names:
             await self._cluster.scale_down(names)
 

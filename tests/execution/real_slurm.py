@@ -1,6 +1,6 @@
 """`make slurm`: a real one-node SLURM, with its own daemons, key and configuration, on loopback.
 
-It needs root, and Debian's munge, slurmctld, slurmd and slurm-client. It takes about five minutes.
+It needs root, and Debian's munge, slurmctld, slurmd and slurm-client. It takes about three minutes.
 """
 
 import os
