@@ -89,18 +89,18 @@ class Constants:
     whole_curves: int = 30  # from which the ends of stopped trials are estimated
 
     # The model of cost, in its logarithm
-    cost_power: float = fitted(0.35, plus=0.2)  # cost is presumed to grow as this power of each count
-    cost_power_sd: float = fitted(0.45, times=1.5)
-    cost_other_sd: float = fitted(0.45, times=1.6)  # across another number's range, or for a category's value
+    cost_power: float = fitted(0.19, plus=0.2)  # cost is presumed to grow as this power of each count
+    cost_power_sd: float = fitted(0.47, times=1.5)
+    cost_other_sd: float = fitted(0.46, times=1.6)  # across another number's range, or for a category's value
     cost_branch_sd: float = 1.0  # for a category that switches other parameters on
     cost_curvature: float = 0.5  # of what the power law leaves out
     cost_noise: float = 0.2
 
     # The search under a budget of time or cost
-    cost_opening: float = fitted(0.2, times=1.8)  # the place in its range at which a count opens
-    cost_weight: float = fitted(1.8, times=1.5)  # the power of the cost by which improvement is divided at first
-    cost_cooling: float = fitted(1.0, times=1.8)  # it falls as this power of the share of the budget that is left
-    cost_caution: float = fitted(0.7, plus=0.6)  # standard deviations by which the unknown is presumed dearer
+    cost_opening: float = fitted(0.25, times=1.8)  # the place in its range at which a count opens
+    cost_weight: float = fitted(2.09, times=1.5)  # the power of the cost by which improvement is divided at first
+    cost_cooling: float = fitted(1.05, times=1.8)  # it falls as this power of the share of the budget that is left
+    cost_caution: float = fitted(1.15, plus=0.6)  # standard deviations by which the unknown is presumed dearer
     cost_floor: float = 0.3  # added to each cost, in budgets for one trial
 
 

@@ -4,8 +4,8 @@ The logarithm of the cost is a Gaussian process with the covariance
 
     s² (LEVEL² + f·f' + CURVATURE² exp(-|f - f'|² / 2 REACH²) + NOISE² δ)
 
-where f holds the logarithms of the counts, the places of the other numbers and the categories, each times its
-prior standard deviation. The linear term is a power law, which extrapolates. The data set the scale s.
+where f holds the logarithms of the counts and their softplus, the places of the other numbers and the categories,
+each times its prior standard deviation. The linear term is a power law, which extrapolates. The data set the scale s.
 """
 
 from collections.abc import Callable
@@ -21,13 +21,13 @@ from hptune.values import Params, is_number
 
 LEVEL = 10.0  # so wide that the unit of cost does not matter
 REACH = 1.0
-PRIOR_TRIALS = 4  # how many trials the prior scale, 1, counts for
+PRIOR_TRIALS = 3  # how many trials the prior scale, 1, counts for
 EARLIEST, LATEST = 32, 64  # the trials in a model: early ones roam, and late ones are like the next
 MAX_LEVELS = 64  # beyond these, a category's values share columns
 NEGLIGIBLE = 1e-6  # of the dearest trial; it stands in for a cost of zero
 ROOM = 100  # with this many times the dearest trial left, every point is taken to fit
 
-_PLACES = np.linspace(0, 1, 65)
+_PLACES = np.linspace(0, 1, 513)
 
 
 class CostFeatures:
@@ -45,7 +45,7 @@ class CostFeatures:
             elif is_count[column]:
                 sizes = np.array([each if is_number(each) else -1 for each in dimension.decode(_PLACES)], dtype=float)
                 logs = np.log(np.where(sizes < 0, sizes.max(), sizes).clip(0.5))  # -1 and null mean no limit
-                self._logs[column] = logs - logs[len(logs) // 2]
+                self._logs[column] = logs - (logs.min() + logs.max()) / 2
         self._others = space.ordered & ~is_count
 
     def __call__(self, points: Array) -> tuple[Array, Array]:
@@ -53,10 +53,11 @@ class CostFeatures:
         filled = np.where(np.isnan(points), 0.5, points)
         logs = np.array([np.interp(filled[:, column], _PLACES, table) for column, table in self._logs.items()])
         logs = logs.reshape(len(self._logs), len(points)).T
-        columns = [C.cost_power_sd * logs, C.cost_other_sd * (filled[:, self._others] - 0.5)]
+        above = np.logaddexp(logs, 0) - np.log(2)  # a fixed overhead hides the growth until the count is large
+        columns = [C.cost_power_sd * logs, C.cost_power_sd * above, C.cost_other_sd * (filled[:, self._others] - 0.5)]
         for column, size, sd in self._categories:
             columns.append(sd * (np.floor(points[:, [column]] * size) % MAX_LEVELS == np.arange(min(size, MAX_LEVELS))))
-        return np.hstack(columns), C.cost_power * logs.sum(axis=1)
+        return np.hstack(columns), C.cost_power * (logs + above).sum(axis=1)
 
 
 _features = lru_cache(maxsize=1)(CostFeatures)

@@ -56,7 +56,7 @@ class Bayes(Strategy):
         points[0, ordered] = 0.5
         if cheap:
             points = np.vstack([points, rng.random((MAX_BATCH, len(self.space)))])
-            points[:, counts] *= 2 * C.cost_opening
+            points[:, counts] = C.cost_opening * (0.5 + points[:, counts].clip(0, 1))
         else:
             points[0, counts] = C.count_opening
         return points
