@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
-EXAMPLES = linear compression xgboost mlp neat ppo
-BENCHMARKS = trials clock early noise tradeoff awkward long cost faults page reading warm
+EXAMPLES = linear compression xgboost digits mlp neat ppo
+BENCHMARKS = trained trials clock early noise tradeoff awkward long cost faults page reading warm
 
 .PHONY: run test lint examples bench refit trainers
 
@@ -20,8 +20,8 @@ lint: .venv/installed-dev
 examples: $(EXAMPLES:%=example-%)
 
 example-%: .venv/installed-report
-	$(if $(filter $*,linear compression),,$(BIN)/pip install -q -e '.[$*]')
-	$(BIN)/hptune run experiments/$*/experiment.yaml --output runs/$*.json
+	$(if $(filter $*,linear compression),,$(BIN)/pip install -q -e '.[$(subst digits,mlp,$*)]')
+	PATH=$(abspath $(BIN)):$$PATH $(BIN)/hptune run experiments/$*/experiment.yaml --output runs/$*.json
 	$(BIN)/hptune report runs/$*.json
 
 trainers: .venv/installed-dev
@@ -34,10 +34,10 @@ bench: bench-trials
 bench-all: $(BENCHMARKS:%=bench-%)
 
 refit: .venv/installed-dev .venv/peers
-	$(BIN)/python -m benchmarks.refit
+	$(BIN)/python -m benchmarks.refit $(ARGS)
 
 bench-%: .venv/installed-dev .venv/peers
-	$(BIN)/python -m benchmarks.$*
+	$(BIN)/python -m benchmarks.$* $(ARGS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

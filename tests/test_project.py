@@ -1,6 +1,11 @@
 """The docs' examples, the shipped experiments, and the direction of imports."""
 
+import os
 import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -37,6 +42,18 @@ def test_the_docs_own_strategy_runs(project):
         "def f(x): return x", space={"x": UNIT}, strategy={"name": "mine.HillClimb", "step": 0.2}, budget=30
     )
     assert len(trials) == 30 and project.best()["value"] < 0.05
+
+
+def test_the_tutorials_commands_run(project):
+    shutil.copy(ROOT / "experiments/digits/train.py", project.folder)
+    env = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "OMP_NUM_THREADS": "1"}
+    for language, text in re.findall(r"```(sh|yaml)\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL):
+        if language == "yaml":
+            project.write("experiment.yaml", text)
+        for line in text.splitlines() if language == "sh" else ():
+            done = subprocess.run(line, shell=True, cwd=project.folder, env=env, capture_output=True, text=True)
+            assert done.returncode == 2 * ("status 2" in line), line + done.stderr
+    assert (project / "final/model.pkl").exists() and project.best()["value"] < 0.2
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -55,7 +55,7 @@ class ProgressWatcher(Watcher):
             best = f"best {goal.metrics[0]} {brief(leaders[0].value, 6)}"
             line += f", {len(leaders)} on the front" if goal.tradeoff else f", {best}"
         line += f", {failed} failed" * bool(failed)
-        if share and first < share < 1:
+        if finished and share and first < share < 1:
             if finished > self._dearness[0] * 1.1 and now - began > FORECAST_SECONDS:
                 self._dearness = finished, dearness()
             line += f", about {duration(round(self._dearness[1] * (1 - share) * (now - began) / (share - first)))} left"

@@ -112,7 +112,7 @@ def test_a_job_that_is_cancelled_while_it_waits_is_replaced_and_none_outlives_th
         run = project.start()
         wait_until(lambda: len(queued()) == 2)
         ask("scancel", cancelled := queued()[0])
-        wait_until(lambda: len(jobs := queued()) == 2 and cancelled not in jobs)  # noqa: B023
+        wait_until(lambda: len(jobs := queued()) == 2 and cancelled not in jobs)
         run.send_signal(number)
         assert run.wait(60) in (130, -signal.SIGKILL)
         wait_until(lambda: not queued(), 0 if number == signal.SIGINT else 10)
