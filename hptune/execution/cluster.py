@@ -16,6 +16,7 @@ from distributed import Client, Future, KilledWorker
 
 from hptune.errors import HptuneError, RunError
 from hptune.execution.executor import News
+from hptune.execution.jobs import Jobs
 from hptune.execution.keeper import ENDING_SECONDS
 from hptune.execution.provisioning import ClusterKey, provision
 from hptune.execution.resources import Gpus
@@ -45,7 +46,9 @@ class ClusterExecutor:
         self._lost: dict[str, float] = {}  # when to say so, by key
         self._inbox: queue.SimpleQueue[Callable[[], News | None]] = queue.SimpleQueue()
         self._cleanup = ExitStack()
-        self._threads, self._wanted, self._is_set_up = 0, 1, False
+        self._jobs: Jobs | None = None
+        self._threads, self._is_set_up = 0, False
+        self._wanted = self._most = 1  # the trials at once that the cluster should have room for, now and at most
         self._expected: int | None = 1
 
     @property

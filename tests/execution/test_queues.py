@@ -102,26 +102,24 @@ def test_a_waiting_run_is_private_and_leaves_no_job_even_when_killed(project, ba
     wait_until(lambda: not batch.listed)
 
 
-def test_ctrl_c_and_the_time_budget_end_a_run_that_waits(project, batch):
+def test_the_time_budget_ends_a_run_that_waits(project, batch):
     (batch / "hold").touch()
-    project.experiment(PLAIN, cluster={"slurm": JOB | {"cores": 4}})
-    run = project.start()
-    wait_until(lambda: batch.submitted)
-    run.send_signal(signal.SIGINT)
-    assert run.wait(60) == 130 and batch.submitted == [1] and not batch.listed
-    project.experiment(cluster={"slurm": JOB}, budget={"time": 1})
-    assert "time ran out" in project.run("--restart", status=1).stderr
-    assert not batch.listed and not list(project.folder.rglob("*.pem"))
+    project.tune(PLAIN, cluster={"slurm": JOB | {"cores": 4}}, budget={"time": 4}, status=1)
+    assert "raise the budget's time" in project.last.stderr
+    assert len(batch.submitted) <= 1 and not batch.listed and not list(project.folder.rglob("*.pem"))
 
 
-def test_a_function_s_cluster_gets_one_job_for_as_many_trials_as_cores(project, batch):
+def test_a_function_s_cluster_gets_one_job_for_as_many_trials_as_cores_and_ctrl_c_cancels_it(project, batch):
     (batch / "hold").touch()
     options = (
         f"cores=32, memory='1GB', interface='{LOOPBACK}', scheduler_options={{'dashboard_address': '127.0.0.1:0'}}"
     )
     project.write("clusters.py", f"from dask_jobqueue import SLURMCluster\ndef make(): return SLURMCluster({options})")
-    project.tune(PLAIN, cluster="clusters.make", workers=32, budget={"time": 3, "trials": 99}, status=1)
-    assert batch.submitted == [1] and not batch.listed
+    project.experiment(PLAIN, cluster="clusters.make", workers=32, budget=99)
+    run = project.start()
+    wait_until(lambda: "1 job in the queue" in output(project))
+    run.send_signal(signal.SIGINT)
+    assert run.wait(60) == 130 and batch.submitted == [1] and not batch.listed
 
 
 @pytest.mark.parametrize("fault", ["refused", "broken"])
