@@ -70,8 +70,8 @@ def test_rows_of_two_phases_are_refused_with_yaml_that_picks_each(written):
 
 
 def test_two_files_with_the_metric_are_refused(replay):
-    script = "printf 'loss\\n1\\n' > train.csv; printf 'loss\\n2\\n' > val.csv"
-    assert mends(replay(script=script, file="*.csv")) == [{"file": "train.csv"}, {"file": "val.csv"}]
+    script = "printf 'loss\\n1\\n' > fold1.csv; printf 'loss\\n2\\n' > fold2.csv"
+    assert mends(replay(script=script, file="*.csv")) == [{"file": "fold1.csv"}, {"file": "fold2.csv"}]
 
 
 @pytest.mark.parametrize(

@@ -80,7 +80,8 @@ class Files:
         self._only = parser.job.metrics.get("lines", "")
         self._files: dict[str, MetricsFile] = {}
         self._seen: dict[str, tuple[Mark, int]] = {}  # and how many of its rows have been read
-        self._due = 0.0
+        self._shown: dict[str, str] = {}
+        self._due, self._metric = 0.0, parser.job.metric
 
     def written(self) -> dict[str, Mark]:
         return {path: mark for path, mark in marks_of(matches(self.pattern)).items() if mark != self._before.get(path)}
@@ -88,6 +89,7 @@ class Files:
     def _rows(self, path: str, finished: bool) -> Iterator[Row]:
         if path not in self._files:
             self._files[path] = MetricsFile(path, self._before.get(path), self._parser.job.needs)
+            self._shown[path] = shown(path)
         return self._files[path].rows(finished)
 
     def poll(self, reader: Reader) -> None:
@@ -118,9 +120,9 @@ class Files:
         if self._only and not any(self._only in value for value in row.values.values() if isinstance(value, str)):
             return
         metrics, mentions = self._parser.row(row.values, f"{path}\n")
-        if isinstance(value := row.values.get(name := self._parser.job.metric), list | dict):
+        if type(value := row.values.get(name := self._metric)) in (list, dict):
             raise Unreadable(f"'{name}' in {path} is not one number: {spell(value)[:200]}. Name a number in the file")
-        place = f"{shown(path)}, {row.place}" if row.place else shown(path)
+        place = f"{self._shown[path]}, {row.place}" if row.place else self._shown[path]
         reader.add(FILE, metrics, mentions, place, row.is_step)
 
 

@@ -37,10 +37,8 @@ def group(name: str, body: str = r"[-+.,\de]+|\w+") -> str:
 
 def picks(job: Job, series: Series, rivals: list[Series]) -> list[str]:
     """Lines of YAML, of which each makes `series` the one that counts. Each is tried on the lines at hand."""
-    own, others = (
-        [series.first, series.last],
-        [s for rival in rivals if rival is not series for s in (rival.first, rival.last)],
-    )
+    own = [series.first, series.last]
+    others = [sample for rival in rivals if rival is not series for sample in (rival.first, rival.last)]
     found = []
     before = re.search(rf"(\S*[^\W\d]) {re.escape(series.name)}\W*$", series.last.line[: series.last.start][-CONTEXT:])
     if before and series.name in job.goal.metrics:

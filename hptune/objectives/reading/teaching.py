@@ -1,5 +1,6 @@
 """What a trial shows about where its metrics are: after a first success, and when they are missing or ambiguous."""
 
+import glob
 import os
 import re
 from collections.abc import Iterable
@@ -57,7 +58,8 @@ class Teacher:
         (path, _, words), others = series.label.partition("\n"), [each for each in rivals if each is not series]
         if any(each.label.partition("\n")[0] == path for each in others):
             return [metrics_key(file=self.job.metrics["file"], lines=word) for word in words.split()[:1]]
-        return [self._file_key(path)]
+        alike = any(self._file_key(each.label.partition("\n")[0]) == self._file_key(path) for each in others)
+        return [self._file_key(path, exact=alike)]
 
     def missing(self, name: str, matched: list[str]) -> tuple[str, str]:
         """What the trial gave instead, and the mend. `matched` are the files that `metrics.file` found."""
@@ -126,13 +128,13 @@ class Teacher:
                 rows |= {name: rows.get(name, 0) + 1 for name in _numbers_in(row.values)}
         return rows
 
-    def _file_key(self, path: str) -> str:
+    def _file_key(self, path: str, exact: bool = False) -> str:
         """With * for what will differ in the next trial: a version, a date, or the name of an events file."""
         inside = path.startswith(f"{self._folder}/")
-        *folders, name = (os.path.relpath(path, self._folder) if inside else shown(path)).split("/")
-        parts = [re.sub(r"\d[\d_.:-]*", "*", each) for each in [*folders, name.rpartition(".")[0]]]
-        name = "*tfevents*" if is_events(name) else f"{parts[-1]}.{name.rpartition('.')[2]}"
-        return metrics_key(file="/".join([*["{trial.dir}"] * inside, *parts[:-1], name]))
+        folder, name = os.path.split(glob.escape(os.path.relpath(path, self._folder) if inside else shown(path)))
+        stem, ending = ("*tfevents*", "") if is_events(name) else os.path.splitext(name)
+        start = os.path.join(folder, stem) if exact else re.sub(r"\d[\d_.:-]*", "*", os.path.join(folder, stem))
+        return metrics_key(file=f"{{trial.dir}}/{start}{ending}" if inside else start + ending)
 
 
 def _numbers_in(values: dict[str, Any], depth: int = 0) -> list[str]:
