@@ -28,9 +28,10 @@ class Form(Struct, omit_defaults=True):
             if not same_unit(unit, other := later.units.get(name, unit)):
                 units = f"'{unit}' in one trial and '{other}' in another"
                 return f"the unit of '{name}' is {units}. {ONE_UNIT}. Then run with --restart"
-        if self.channel.endswith(ERROR) and later.channel.endswith(OUTPUT) and later.passes_over(self.channel, ""):
+        alone, both = (self, later) if self.channel.endswith(ERROR) else (later, self)
+        if alone.channel.endswith(ERROR) and both.channel.endswith(OUTPUT) and both.passes_over(alone.channel, ""):
             return (
-                "the first trial printed the metric on standard error alone, and a later one on standard output too."
+                "one trial printed the metric on standard error alone, and another on standard output too."
                 " Pick the lines that count with metrics: {lines: <a word that only they have>}, and run with --restart"
             )
         return None

@@ -178,6 +178,11 @@ def test_standard_error_counts_only_where_standard_output_never_has_the_metric(r
         assert "never printed" in replay("", BAR.format(0.1), first=first).error
 
 
+def test_a_trial_with_only_its_progress_bar_does_not_compare_with_one_that_printed_a_result(replay):
+    alone, both = replay("", BAR.format(0.1)).form, replay("loss=0.4", BAR.format(0.1)).form
+    assert "standard error alone" in alone.clash(both) and both.clash(alone) and not both.clash(both)
+
+
 def test_folds_are_averaged(replay):
     assert replay("fold 0 loss=0.2\nfold 1 loss=0.4\n", score="mean").metrics["loss"] == pytest.approx(0.3)
 

@@ -1,1 +1,1 @@
-"""A command's metrics, from its output or its files. `reader.py` is the place to start."""
+"""A command's metrics, from its output or its files. `attempt.py` is the place to start."""
