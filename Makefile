@@ -3,7 +3,7 @@ BIN = .venv/bin
 EXAMPLES = linear compression xgboost digits mlp neat ppo
 BENCHMARKS = trained trials clock early noise tradeoff awkward long cost faults page reading warm
 
-.PHONY: run test lint examples bench refit trainers
+.PHONY: run test lint examples bench refit trainers lowest slurm ssh
 
 run: .venv/installed
 	$(BIN)/hptune run experiments/linear/experiment.yaml --output runs/linear.json --restart
@@ -27,6 +27,24 @@ example-%: .venv/installed-report
 trainers: .venv/installed-dev
 	$(BIN)/pip install -q -r trainers/requirements.txt
 	$(BIN)/python -m trainers.check
+
+# The tests on the lowest versions that pyproject.toml allows.
+lowest: | $(BIN)/pip
+	$(BIN)/pip install -q uv
+	$(BIN)/uv venv -q --clear -p $(BIN)/python .venv/lowest
+	$(BIN)/uv pip compile -q -p .venv/lowest --resolution lowest-direct pyproject.toml \
+	    --extra report --extra dask --extra optuna --extra tensorboard -o .venv/lowest/pins.txt
+	$(BIN)/uv pip install -q -p .venv/lowest -c .venv/lowest/pins.txt -e '.[dev,tensorboard]'
+	.venv/lowest/bin/pytest -n auto
+
+# As root, with Debian's munge, slurmctld, slurmd and slurm-client.
+slurm: .venv/installed-dev
+	$(BIN)/pytest tests/execution/real_slurm.py
+
+# As root, with Debian's openssh-server.
+ssh: .venv/installed-dev
+	$(BIN)/pip install -q asyncssh
+	$(BIN)/pytest tests/execution/real_ssh.py
 
 # YAHPO_DATA names a clone of github.com/slds-lmu/yahpo_data.
 bench: bench-trials

@@ -109,7 +109,7 @@ class Project:
         """The live processes whose current folder is the project."""
         found = []
         for process in psutil.process_iter():
-            with suppress(psutil.Error):
+            with suppress(psutil.Error, OSError):
                 if process.cwd() == str(self.folder.resolve()) and process.status() != psutil.STATUS_ZOMBIE:
                     found.append(process)
         return found

@@ -16,6 +16,7 @@ from hptune.objectives.sources import module_files, with_imports
 SCRIPTS = (".py", ".sh", ".bash", ".r", ".jl", ".js", ".mjs", ".ts", ".rb", ".pl", ".lua", ".m", ".jar")
 MAX_SCRIPT_BYTES = 1_000_000  # of a longer one, the rest is not searched for names
 _INSTALLED = ("/usr/", "/bin/", "/sbin/", "/etc/", "/dev/", "/proc/", "/sys/", "/nix/", f"{sys.prefix}/bin/")
+_SHARED = ("/tmp", "/var", "/var/tmp", "/scratch", "/mnt", "/home", os.path.expanduser("~"))  # and so ever changing
 
 
 class Reach(NamedTuple):
@@ -45,7 +46,7 @@ def existing(names: Iterable[str], bases: list[Path]) -> set[Path]:
     paths = {Path(os.path.normpath(base / os.path.expanduser(name))) for name in names if name for base in bases}
     found = {path for path in paths if os.path.isfile(path) or os.path.isdir(path)}
     inside = {path for path in found if path.is_relative_to(bases[0]) and not path.is_relative_to(f"{sys.prefix}/bin")}
-    outside = {path for path in found - inside if len(path.parts) > 2 and not f"{path}/".startswith(_INSTALLED)}
+    outside = {path for path in found - inside if str(path) not in _SHARED and not f"{path}/".startswith(_INSTALLED)}
     return {path for path in inside | outside if not bases[0].is_relative_to(path)}
 
 

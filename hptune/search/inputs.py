@@ -9,13 +9,14 @@ from typing import Any
 from hptune.errors import InputError
 from hptune.experiment.model import Experiment
 from hptune.objectives.messages import Usage
-from hptune.objectives.reach import SCRIPTS, existing, is_script, reach
+from hptune.objectives.reach import existing, is_script, reach
 from hptune.objectives.sources import restored, storable
 from hptune.objectives.template import Template
 from hptune.results.log import Log
 from hptune.search.fingerprints import CONFIGS, MISSING, Fingerprints
 
 WRITTEN = "written"  # in place of a fingerprint: trials write this file, so its changes mean nothing
+UNTRIED = "?"  # before a fingerprint: no trial has shown yet whether trials write this file
 CHECK_SHARE = 0.02  # of the run's time, at most
 
 
@@ -27,9 +28,9 @@ class Inputs:
         self._roots = [*map(Path, experiment.folders), log.files.log.parent]
         self._watched = [Path(os.path.abspath(os.path.expanduser(name))) for name in experiment.watch]
         self._prints = Fingerprints(self._is_ours, self._watched)
-        self._strict: set[str] = set()  # checked before each trial: never outputs
-        self._fresh: set[str] = set()  # no trial has shown yet whether they are outputs
+        self._strict: set[str] = set()  # checked before each trial
         self._data: dict[str, str] = {}  # checked now and then, against these fingerprints
+        self._untried: set[str] = set()
         self._edited: set[str] = set()  # data that has changed once
         self._due = 0.0
 
@@ -45,42 +46,46 @@ class Inputs:
     def _is_ours(self, path: Path) -> bool:
         return path == self.experiment.file or self.log.files.owns(path)
 
-    def changes(self, only_code: bool = False) -> list[str]:
-        """Since the log's last run. Before a trial has succeeded, only code is known not to be an output."""
-        prints = {key: mark for key, mark in self.log.state.sources.items() if mark != WRITTEN}
-        return [self._describe(key) for key in self._changed(prints) if not only_code or key.endswith(SCRIPTS)]
+    def changes(self) -> list[str]:
+        """Since the log's last run. What is gone from a folder that trials write in was probably theirs."""
+        sources = self.log.state.sources
+        known = {key: mark for key, mark in sources.items() if mark != WRITTEN and not mark.startswith(UNTRIED)}
+        return [
+            self._describe(key) for key in self._changed(known) if self._path(key).exists() or not self._in_output(key)
+        ]
 
     def _changed(self, prints: dict[str, str]) -> list[str]:
         return [key for key, mark in prints.items() if not self._prints.matches(self._path(key), mark)]
+
+    def _in_output(self, key: str) -> bool:
+        return any(self.log.state.sources.get(str(folder)) == WRITTEN for folder in Path(key).parents)
 
     def _describe(self, key: str) -> str:
         return f"{restored(key)} {'changed' if self._path(key).exists() else 'is gone'}"
 
     def begin(self) -> None:
         """Accept the files as they are now, and add those that the experiment names."""
-        sources, succeeded = self.log.state.sources, any(not trial.failed for trial in self.log.trials.values())
-        for key, mark in list(sources.items()):
-            sources[key] = mark if mark == WRITTEN else self._prints.renewed(self._path(key), mark)
-            if sources[key] == MISSING:
-                del sources[key]
         for name, path in zip(self.experiment.watch, self._watched, strict=True):
             if not path.exists():
                 raise InputError(f"there is no {name}. A relative path starts at the current folder", "watch")
         code, named = self._named()
         config = [Path(self.experiment.config).absolute()] if self.experiment.config else []
-        strict = {self._key(path, code=True) for path in code} | set(
-            map(self._key, self._expand([*self._watched, *config]))
-        )
-        for key in sorted(strict | set(map(self._key, self._expand(named)))):
-            if key not in sources or (key in strict and sources[key] == WRITTEN):
-                sources[key] = self._prints.of(self._path(key))
-                self._fresh.add(key)
-        self._strict = strict
-        self._data = {key: mark for key, mark in sources.items() if mark != WRITTEN and key not in strict}
-        if not self.experiment.command:  # a worker keeps the code that it has loaded, and a new one reports it again
-            self._data = {key: mark for key, mark in self._data.items() if not key.endswith(".py")}
-        self._fresh = (self._fresh if succeeded else set(self._data)) - strict
-        self._promote(self._data.keys() - self._fresh)
+        self._strict = {self._key(path, code=True) for path in code} | self._expand([*self._watched, *config])
+        marks = dict.fromkeys(sorted(key for key in self._expand(named) if not self._in_output(key)), UNTRIED)
+        marks |= self.log.state.sources
+        marks |= {key: UNTRIED for key in sorted(self._strict) if marks.get(key, WRITTEN) == WRITTEN}
+        sources = self.log.state.sources = {key: mark for key, mark in marks.items() if mark == WRITTEN}
+        for key, mark in marks.items():
+            if mark == WRITTEN or (present := self._prints.renewed(self._path(key), mark.lstrip(UNTRIED))) == MISSING:
+                continue
+            if key not in self._strict and mark.startswith(UNTRIED):
+                self._untried.add(key)
+            sources[key] = UNTRIED * (key in self._untried) + present
+            # A worker keeps the code that it has loaded, and a new one reports it again.
+            if key not in self._strict and (self.experiment.command or not key.endswith(".py")):
+                self._data[key] = present
+        self._untried &= self._data.keys()
+        self._promote(self._data.keys() - self._untried)
 
     def _named(self) -> tuple[set[Path], set[Path]]:
         """The code of a command, and the other paths that the experiment or that code names."""
@@ -90,14 +95,18 @@ class Inputs:
             return set(), existing(values, [Path.cwd()])
         return reach(Template(self.experiment.command).words, values)
 
-    def _expand(self, paths: Iterable[Path]) -> set[Path]:
-        return {each for path in paths if not self._is_ours(path) for each in [path, *self._prints.members(path)]}
+    def _expand(self, paths: Iterable[Path]) -> set[str]:
+        theirs = (path for path in paths if not self._is_ours(path))
+        return {self._key(each) for path in theirs for each in [path, *self._prints.members(path)]}
+
+    def _is_typed(self, key: str) -> bool:
+        """Whether it is of a kind that people edit and trials seldom write."""
+        return key.endswith(CONFIGS) or is_script(self._path(key))
 
     def _promote(self, keys: Iterable[str]) -> None:
         """Every trial of a command reads its scripts, programs and configuration anew."""
         for key in list(keys) if self.experiment.command else ():
-            path = self._path(key)
-            if path.suffix in CONFIGS or is_script(path) or (path.is_file() and os.access(path, os.X_OK)):
+            if self._is_typed(key) or (self._path(key).is_file() and os.access(self._path(key), os.X_OK)):
                 self._strict.add(key)
                 del self._data[key]
 
@@ -108,9 +117,14 @@ class Inputs:
 
     def edited_code(self, usage: Usage) -> list[str]:
         """What a worker has loaded in another version than the log knows."""
-        known, loaded = self.log.state.sources, self._loaded(usage)
-        edited = [key for key, mark in loaded.items() if known.get(key, WRITTEN).split()[0] not in (mark, WRITTEN)]
-        return [f"{restored(key)} changed during the run" for key in edited if ":" not in known[key].split()[0]]
+        known = {
+            key: mark.lstrip(UNTRIED).split()[0] for key, mark in self.log.state.sources.items() if mark != WRITTEN
+        }
+        return [
+            f"{restored(key)} changed during the run"
+            for key, mark in self._loaded(usage).items()
+            if known.get(key, mark) != mark
+        ]
 
     def _loaded(self, usage: Usage) -> dict[str, str]:
         return {self._key(restored(path), code=True): mark for path, mark in usage.code.items()}
@@ -118,10 +132,10 @@ class Inputs:
     def news(self, usage: Usage | None, succeeded: bool) -> dict[str, str]:
         """After a trial: what to add to the log's sources."""
         news = self._used(usage) if usage else {}
-        if self._data and ((succeeded and self._fresh) or time.monotonic() > self._due):
+        if self._data and ((succeeded and self._untried) or time.monotonic() > self._due):
             began = time.monotonic()
             for key in self._changed(self._data):
-                if key in self._fresh or key in self._edited:
+                if key in self._edited or (key in self._untried and not self._is_typed(key)):
                     news[key] = WRITTEN
                 else:
                     self._edited.add(key)
@@ -130,15 +144,17 @@ class Inputs:
         for key in [key for key, mark in news.items() if mark == WRITTEN]:
             self._data.pop(key, None)
             self._edited.discard(key)
-        if succeeded and self._fresh:
-            self._promote(self._fresh & self._data.keys())
-            self._fresh = set()
+        if succeeded and self._untried:
+            inputs = self._untried & self._data.keys()
+            news |= {key: self.log.state.sources[key].lstrip(UNTRIED) for key in inputs}
+            self._promote(inputs - self._edited)
+            self._untried = set()
         return news
 
     def _used(self, usage: Usage) -> dict[str, str]:
         known = self.log.state.sources
         written = {self._key(restored(path)) for path in usage.written} - self._strict
-        news = {key: mark for key, mark in self._loaded(usage).items() if key not in known}
+        news = {key: mark for key, mark in self._loaded(usage).items() if known.get(key, UNTRIED)[0] == UNTRIED}
         for path in (Path(restored(path)) for path in usage.read):
             if (key := self._key(path)) not in known and key not in news and self._is_data(path):
                 if key in written or path.stat().st_mtime > self._began:

@@ -5,10 +5,8 @@ import heapq
 import math
 import os
 import shutil
-from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import count
 
 from hptune.errors import HptuneError, InputError
 from hptune.execution.executor import Executor, News
@@ -24,6 +22,7 @@ from hptune.search.inputs import Inputs
 from hptune.search.judging import judge, trial_of
 from hptune.search.keeping import Keeping
 from hptune.search.schedule import Plan
+from hptune.search.sequence import Sequence
 from hptune.search.signals import Signals
 from hptune.search.watcher import Status, Watcher
 from hptune.values import count as counted
@@ -60,14 +59,8 @@ class Loop:
         self._keeping = Keeping(self.log, self.experiment.keep) if self.experiment.keep else None
         self._failures = 0
         self._opening_failures: int | None = 0  # among the new trials, until one succeeds
-        self._again, self._reruns = deque(self.log.unfinished()), set(self.log.running)
-        self._numbers = (n for n in count() if n not in self.log.trials and n not in self.log.running)
-        self._number = next(self._numbers)
-        # With `reproducible`, trial n is planned from the trials up to n - lag, however fast the others are.
-        self._lag = (self.experiment.workers or 1) if self.experiment.reproducible else 0
-        self._unobserved = deque(sorted(self.log.trials.keys() | self.log.running.keys()) if self._lag else ())
-        for trial in () if self._lag else self.log.finished():
-            plan.observe(trial)
+        self._reruns = set(self.log.running)
+        self._sequence = Sequence(plan, self.log, (self.experiment.workers or 1) * self.experiment.reproducible)
 
     @property
     def gave_up(self) -> bool:
@@ -78,7 +71,8 @@ class Loop:
         try:
             self._keep_busy()
         except (KeyboardInterrupt, HptuneError):
-            self._collect_finished()
+            if not self.executor.in_process:
+                self._collect_finished()
             raise
         if self._keeping:
             self._keeping.prune()
@@ -94,9 +88,7 @@ class Loop:
 
     def _keep_busy(self) -> None:
         while True:
-            while len(self._assigned) < max(1, self.executor.slots) and (
-                trial := self.signals.interruptible(self._next)
-            ):
+            while self._has_room() and (trial := self.signals.interruptible(self._next)):
                 self._start(trial)
             if not self._assigned or self._is_stranded():
                 return
@@ -109,6 +101,10 @@ class Loop:
             self.recorder.maintain()
             self.watcher.tick(self._status)
 
+    def _has_room(self) -> bool:
+        """A cluster without workers gets one trial, so that the run has something to wait for."""
+        return len(self._assigned) < max(1, self.executor.slots)
+
     def _is_stranded(self) -> bool:
         """Whether the time ran out while trials wait for a worker. They stay in the log, for a resume."""
         if self.executor.slots:
@@ -120,7 +116,7 @@ class Loop:
         if self.gave_up or self._problem:
             return 0
         left = self.plan.trials_left(self.recorder.elapsed())
-        return None if left is None else left + len(self._again)
+        return None if left is None else left + len(self._sequence.again)
 
     def _wait(self) -> list[News]:
         if self.executor.in_process:
@@ -131,11 +127,7 @@ class Loop:
         """Before the workers are ended: whatever has arrived while the loop was busy."""
         self.signals.heard, deadline = True, self.recorder.elapsed() + 1
         with suppress(HptuneError):
-            while (
-                not self.executor.in_process
-                and self.recorder.elapsed() < deadline
-                and (all_news := self.executor.wait(0))
-            ):
+            while self.recorder.elapsed() < deadline and (all_news := self.executor.wait(0)):
                 for news in all_news:
                     self._hear(news)
 
@@ -148,12 +140,9 @@ class Loop:
             self.plan.leaders,
             running,
             share,
-            self._dearness,
+            lambda: dearness(self.experiment, self.log),
             self.executor.waiting,
         )
-
-    def _dearness(self) -> float:
-        return dearness(self.experiment, self.log)
 
     def _next(self) -> Running | None:
         if self.gave_up or self._problem:
@@ -161,29 +150,7 @@ class Loop:
         if edits := self.inputs.edits():
             self._problem = refusal(self.log, edits)
             return None
-        if self._again:
-            self._observe_up_to(self._again[0].number - self._lag)
-            return self._again.popleft()
-        if not self._observe_up_to(self._number - self._lag):
-            return None
-        if not (trial := self._propose()) and self._unobserved and not self._assigned:
-            self._observe_up_to(self._number)  # the last results may call for repeats, or change the leader
-            trial = self._propose()
-        if trial:
-            self._unobserved.extend([trial.number] if self._lag else ())
-            self._number = next(n for n in self._numbers if n != trial.number)
-        return trial
-
-    def _propose(self) -> Running | None:
-        elapsed = self.recorder.elapsed()
-        return None if self.plan.ending(elapsed) else self.plan.propose(self._number, elapsed)
-
-    def _observe_up_to(self, number: int) -> bool:
-        while self._unobserved and self._unobserved[0] <= number:
-            if self._unobserved[0] not in self.log.trials:
-                return False
-            self.plan.observe(self.log.trials[self._unobserved.popleft()])
-        return True
+        return self._sequence.next(self.recorder.elapsed(), idle=not self._assigned)
 
     def _start(self, trial: Running) -> None:
         trial.worker = worker = heapq.heappop(self._idle) if self._idle else len(self._assigned)
@@ -215,7 +182,7 @@ class Loop:
         self.recorder.record(Event(form=form))
         for assignment in self._refused:
             self._problem = None
-            self._again.append(assignment.trial)
+            self._sequence.again.append(assignment.trial)
             heapq.heappush(self._idle, assignment.worker)
 
     def _hear_failure(self, assignment: Assignment, outcome: Outcome) -> None:
@@ -225,6 +192,8 @@ class Loop:
         if outcome.refusal:  # its steps may be of the wrong lines
             self.recorder.record(Event(steps=Steps(outcome.number, 0, [])))
             self.log.files.forget_steps(outcome.number)
+            if self.log.state.form and not assignment.task.form:  # it began before the first success
+                return self._submit_again(assignment)  # which only reads its kept output
             self._refused.append(assignment)
             return self._leave_unfinished(assignment, InputError(*outcome.refusal))
         if outcome.write_error or self._is_out_of_space(outcome):
@@ -241,6 +210,9 @@ class Loop:
             if outcome.lost:
                 outcome.error = f"its worker was lost {LOST_RETRIES + 1} times before a new step. {LOST_MEND}"
             return self._finish(assignment, outcome)
+        self._submit_again(assignment)
+
+    def _submit_again(self, assignment: Assignment) -> None:
         assignment.task.form = self.log.state.form
         self.executor.submit(assignment.task, assignment.worker)
 
@@ -262,8 +234,7 @@ class Loop:
             self._problem = self._problem or self.log.files.write_error(outcome.write_error)
         if self._keeping:
             self._keeping.add(trial)
-        if not self._lag:
-            self.plan.observe(trial)
+        self._sequence.finished(trial)
         if trial.failed:
             self._failures += 1
             if self._opening_failures is not None and trial.number not in self._reruns:

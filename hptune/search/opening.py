@@ -73,7 +73,7 @@ class Opening:
         changes = guard.training_changes(log, experiment, stored, captured)
         inputs = Inputs(log, experiment)
         if all(trial.failed for trial in log.trials.values()):
-            unfinished = (log.running or log.state.journal) and not changes and not inputs.changes(only_code=True)
+            unfinished = (log.running or log.state.journal) and not changes and not inputs.changes()
             return log if options.retry_failed or unfinished else None
         if changes := [*changes, *guard.reading_changes(log, experiment, stored), *inputs.changes()]:
             raise guard.refusal(log, changes)

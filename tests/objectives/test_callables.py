@@ -91,3 +91,8 @@ def test_what_cannot_travel_is_named(project):
             print("because of LOCK" in str(error), tune(f, debug=True).best.value)
     """
     assert script(project, code) == ["True 1.0"]
+
+
+def test_a_closure_runs_on_a_cluster(project, shared_dask):
+    code = "import sys\nshift = 5\nprint(tune(lambda x: x + shift, cluster=sys.argv[1]).best.value)"
+    assert script(project, code, shared_dask.address) == ["6.0"]

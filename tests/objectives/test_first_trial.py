@@ -66,8 +66,11 @@ def test_a_first_trial_that_alone_lacks_the_metric_fails_when_the_run_is_repeate
     assert project.lines("ran.txt") == ["1", "2", "3"]
 
 
-def test_another_workers_success_shows_that_the_trial_alone_lacks_the_metric(project):
-    trials = tune(project, "[ $1 = 1 ] || { sleep 0.5; echo loss=$1; }", workers=2)
+@pytest.mark.parametrize(
+    "script", ["[ $1 = 1 ] || { sleep 0.5; echo loss=$1; }", "[ $1 = 1 ] && sleep 1 || echo loss=$1"]
+)
+def test_another_workers_success_shows_that_the_trial_alone_lacks_the_metric(project, script):
+    trials = tune(project, script, workers=2)
     assert [trial["status"] for trial in trials] == ["failed", "ok", "ok"]
 
 

@@ -74,6 +74,15 @@ def test_what_trials_write_is_no_input(project):
         project.run("--budget", budget)
 
 
+def test_a_scripts_own_outputs_may_be_cleared_between_runs(project):
+    project.write("t.sh", "mkdir -p logs; echo $1 > logs/$$; echo $1 > last.txt; echo $1")
+    project.tune(command="sh t.sh {x}", budget=1)
+    for budget in (1, 2, 3):
+        project.run("--budget", budget)
+        next((project / "logs").iterdir()).rename(project / "logs" / f"old-{budget}")
+        project.write("last.txt", "")
+
+
 def test_a_large_file_is_not_read(project):
     with (project / "huge.bin").open("wb") as file:
         file.truncate(1 << 40)
@@ -84,10 +93,10 @@ def test_a_large_file_is_not_read(project):
     assert "huge.bin changed" in project.run(status=2).stderr
 
 
-@pytest.mark.parametrize(("name", "finished"), [("base.yaml", 3), ("data.csv", 6)])
-def test_an_edit_during_the_run_never_ends_in_status_0(project, name, finished):
+@pytest.mark.parametrize(("name", "during", "finished"), [("base.yaml", 2, 3), ("data.csv", 2, 6), ("lib.py", 0, 6)])
+def test_an_edit_during_the_run_never_ends_in_status_0(project, name, during, finished):
     project.write(name, "")
-    project.write("t.sh", "[ $2 = 2 ] && echo >> $3; echo $1")
+    project.write("t.sh", f"[ $2 = {during} ] && echo >> $3; echo $1")
     assert len(project.tune(command=f"sh t.sh {{x}} {{trial.number}} {name}", budget=6, status=2)) == finished
     assert f"{name} changed during the run" in project.last.stderr
 
