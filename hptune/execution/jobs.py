@@ -17,6 +17,7 @@ from distributed.core import Status
 
 from hptune.errors import RunError
 from hptune.execution.keeper import ENDING_SECONDS
+from hptune.processes import GRACE_SECONDS
 from hptune.results.files import tail
 
 SQUEUE_SECONDS = (2.0, 60.0)  # the gap between looks at SLURM's queue is a tenth of the time so far, within these
@@ -111,8 +112,11 @@ class Jobs:
 
     async def _submit(self) -> None:
         cluster, name = self._cluster, f"job{os.urandom(6).hex()}"
-        # A job is killed at once when its shell ends. With a trap for SIGTERM, the shell waits for the worker.
-        traps = ["trap : TERM", "trap " + shlex.quote(f"touch {shlex.quote(str(self._mark(name)))}") + " EXIT"]
+        # A job is killed at once when its shell ends. With a trap for SIGTERM, the shell waits for the worker,
+        # which waits for its trials unless it runs under a nanny.
+        linger = f"sleep {GRACE_SECONDS:.0f}" if cluster.new_spec["options"].get("nanny", True) else ":"
+        mark = f"touch {shlex.quote(str(self._mark(name)))}"
+        traps = [f"trap {shlex.quote(linger)} TERM", f"trap {shlex.quote(mark)} EXIT"]
         prologue = {"job_script_prologue": [*traps, *(self._option("job_script_prologue") or [])]}
         cluster.worker_spec[name] = cluster.new_spec | {"options": cluster.new_spec["options"] | prologue}
         try:
