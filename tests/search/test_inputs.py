@@ -93,7 +93,7 @@ def test_a_large_file_is_not_read(project):
     assert "huge.bin changed" in project.run(status=2).stderr
 
 
-@pytest.mark.parametrize(("name", "during", "finished"), [("base.yaml", 2, 3), ("data.csv", 2, 6), ("lib.py", 0, 6)])
+@pytest.mark.parametrize(("name", "during", "finished"), [("base.yaml", 2, 3), ("data.csv", 2, 6), ("base.yaml", 0, 6)])
 def test_an_edit_during_the_run_never_ends_in_status_0(project, name, during, finished):
     project.write(name, "")
     project.write("t.sh", f"[ $2 = {during} ] && echo >> $3; echo $1")
