@@ -76,6 +76,8 @@ def carry_over(log: Log, experiment: Experiment, stored: dict[str, Any]) -> None
     if changed("space", "constraints", "require", "minimize", "maximize", "score", "args"):
         for trial in log.trials.values():
             judge_anew(trial, experiment, log.goal)
+    for trial in log.trials.values() if changed("metrics") else ():
+        trial.curve_of = trial.curve_of or (log.goal.metrics[0] if trial.curve else None)
     for running in log.running.values() if changed("minimize", "maximize") else ():
         running.curve = []
     log.set_experiment(stored)

@@ -100,3 +100,18 @@ def test_bad_metrics_keys_are_refused_before_any_trial(project, keys, message):
     project.experiment(**{"command": "echo {x}"} | keys)
     with pytest.raises(InputError, match=re.escape(message)):
         load_experiment(project / "experiment.yaml")
+
+
+def test_trials_that_gave_one_step_stand_once_the_file_is_named_and_set_no_limits(project):
+    project.write("t.sh", "echo $1 >> calls; echo loss 9 10 9 9 9 9 9 $1 | xargs -n 1 > $2/m.csv; echo loss=$1")
+    keys = {
+        "command": "sh t.sh {x} {trial.dir}",
+        "space": {"x": [2, 1]},
+        "start": {"x": 2},
+        "early_stopping": {"max_steps": 8},
+    }
+    project.tune(budget=1, **keys)
+    assert "run with --resume" in project.last.stderr
+    project.experiment(metrics={"file": "{trial.dir}/m.csv"}, **keys)
+    project.run("--resume")
+    assert (project.lines("calls"), project.best()["value"]) == (["2", "1"], 1)

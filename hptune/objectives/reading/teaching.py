@@ -107,7 +107,8 @@ class Teacher:
         for table in self._tables([]):
             if _is_near(rows := table.rows.get(self.job.metric, 0), full) or table.problem:
                 lines += [f"  {table.problem or shown(table.path) + ' has ' + count(rows, 'step')}."]
-                return [*lines, "  To read it, add this and run with --restart:", f"    {self._file_key(table.path)}"]
+                flag = "--resume" if self.job.goal.score == "last" else "--restart"  # a last value holds good
+                return [*lines, f"  To read it, add this and run with {flag}:", f"    {self._file_key(table.path)}"]
         return lines
 
     def _tables(self, matched: list[str]) -> list[Table]:
