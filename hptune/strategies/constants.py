@@ -14,13 +14,13 @@ def fitted(value: Number, **step: float) -> Number:
 @dataclass
 class Constants:
     # The opening
-    count_opening: float = fitted(0.67, plus=0.08)  # the place in its range at which a count opens
+    count_opening: float = fitted(0.67, plus=0.08)  # the place in its range at which a log-scaled count opens
     spread: float = fitted(1.8, times=1.3)  # how far the second point is pushed outwards
     branches_until: int = 16  # the trial up to which every branch of a conditional space is given its turns
 
     # The warping of the losses
     linear_share: float = fitted(0.36, times=1.35)  # of the losses, the best, which keep their spacing
-    tail: float = fitted(1.05, times=1.35)  # how far the rest are stretched
+    tail: float = fitted(1.15, times=1.35)  # how far the rest are stretched
     log_weight: float = fitted(0.6, times=1.6)  # of the logarithm of the gap to the best
     log_scale: float = fitted(0.6, times=1.8)  # the gap, in median gaps, below which that logarithm is linear
     failure: float = 0.1  # how far beyond the worst a failure lies, as a share of the range
@@ -35,12 +35,12 @@ class Constants:
     # The prior mean, in standard deviations of the warped losses
     offset: float = fitted(0.25, plus=0.25)  # the unknown is presumed this much worse than the trials' mean
     log_curvature: float = fitted(0.35, plus=0.2)  # a log-scaled number is presumed best inside its range
-    count_slope: float = fitted(0.36, plus=0.2)  # and a count better when larger
+    count_slope: float = fitted(0.36, plus=0.2)  # and, if it is a count, better when larger
     trend_sd: float = fitted(2.0, times=2)  # how freely the data rescale those two, as a shared basis function
 
     # The priors of the kernel, normal in the logarithm
     length: float = fitted(0.13, times=1.35)  # for each active parameter
-    length_sd: float = fitted(0.8, times=1.3)
+    length_sd: float = fitted(0.75, times=1.3)
     log_length: float = fitted(-0.3, plus=0.3)  # added for a log-scaled number
     category_length: float = fitted(1.0, plus=0.4)
     log_amplitude: float = fitted(-0.4, plus=0.3)  # likewise, for the amplitude of a parameter's basis functions
@@ -49,7 +49,7 @@ class Constants:
     signal: float = fitted(0.55, plus=0.5)  # the four variances
     additive: float = fitted(-1.55, plus=0.5)
     shared: float = fitted(-0.8, plus=0.6)
-    noise: float = fitted(-4.9, plus=0.8)
+    noise: float = fitted(-5.1, plus=0.8)
     variance_sds: tuple[float, ...] = (1.0, 1.3, 1.7, 1.5)
     noise_growth: float = fitted(0.4, plus=0.35)  # of the log noise variance, with the warped loss
     coupling: float = fitted(0.85, plus=0.25)  # a parameter's amplitude falls as this power of its length scale
@@ -58,8 +58,8 @@ class Constants:
     first_step: float = 0.42  # in prior standard deviations
 
     # The acquisition
-    exploration: float = fitted(0.76, times=1.25)  # a factor on the standard deviation
-    margin: float = fitted(0.22, plus=0.06)  # that an improvement must clear, times log(margin_until / trials)
+    exploration: float = fitted(0.72, times=1.25)  # a factor on the standard deviation
+    margin: float = fitted(0.26, plus=0.06)  # that an improvement must clear, times log(margin_until / trials)
     margin_until: int = fitted(80, times=1.4)
     locality: float = fitted(1.25, plus=0.4)  # the penalty for each length scale away from the best trial
     novelty: float = fitted(0.75, plus=0.3)  # the reward for the logarithm of the distance to the nearest trial

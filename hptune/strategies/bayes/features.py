@@ -65,7 +65,11 @@ class Features:
         active = ~np.isnan(space.snap(np.random.default_rng(0).random((512, len(space))))) & free
         sizes = active.sum(axis=1).clip(1)
         self.dimensionality: Array = (sizes @ active + sizes.mean()) / (active.sum(axis=0) + 1)
-        trend = np.array([-C.count_slope * self.counts, C.log_curvature * self.logs]) / np.sqrt(self.dimensionality)
+        trend = (
+            np.array([-C.count_slope * self.counts, np.full(len(space), C.log_curvature)])
+            * self.logs
+            / np.sqrt(self.dimensionality)
+        )
         self._slopes, self._curvatures = trend[:, self.numbers]
 
     def active(self, points: Array) -> float:

@@ -58,7 +58,7 @@ class Bayes(Strategy):
             points = np.vstack([points, rng.random((MAX_BATCH, len(self.space)))])
             points[:, counts] = C.cost_opening * (0.5 + points[:, counts].clip(0, 1))
         else:
-            points[0, counts] = C.count_opening
+            points[0, counts & self._features.logs] = C.count_opening
         return points
 
     def _plan(self, history: History, start: int, size: int) -> Array:
