@@ -48,7 +48,7 @@ class LivePage:
         self._studied, self._study_at = -1, 0.0
         self.data: dict[str, Any] = {}
         self.update()
-        write_report(self.results, self.path, self.data)
+        write_report(self.results, self.path, self._live_data())
 
     def update(self) -> None:
         """The lock is looked at before the log is read, so that a run's last trials are never missed."""
@@ -64,14 +64,15 @@ class LivePage:
             self._study_at = time.monotonic() + spent / STUDY_SHARE
         self.data = report_data(self.results, self._studies) | ({"state": "running"} if running else {})
         self.pause = max(PAUSE, (time.process_time() - began) / SHARE)
-        self.data |= {"feed": quote(os.fsencode(self.feed.name)), "pause": self.pause}
-        self._publish()
+        self._publish(self._live_data())
 
     def close(self) -> None:
         """The file becomes an ordinary report, and a page that is open learns that no more will come."""
-        del self.data["feed"]
-        self._publish()
+        self._publish(self.data)
         write_report(self.results, self.path, self.data)
 
-    def _publish(self) -> None:
-        write(self.results, self.feed, FEED_MARK + encode(self.data) + b")")
+    def _live_data(self) -> dict[str, Any]:
+        return self.data | {"feed": quote(os.fsencode(self.feed.name)), "pause": self.pause}
+
+    def _publish(self, data: dict[str, Any]) -> None:
+        write(self.results, self.feed, FEED_MARK + encode(data) + b")")
