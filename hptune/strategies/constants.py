@@ -21,7 +21,7 @@ class Constants:
     # The warping of the losses
     linear_share: float = fitted(0.36, times=1.35)  # of the losses, the best, which keep their spacing
     tail: float = fitted(1.15, times=1.35)  # how far the rest are stretched
-    log_weight: float = fitted(0.6, times=1.6)  # of the logarithm of the gap to the best
+    log_weight: float = fitted(0.7, times=1.6)  # of the logarithm of the gap to the best
     log_scale: float = fitted(0.6, times=1.8)  # the gap, in median gaps, below which that logarithm is linear
     failure: float = 0.1  # how far beyond the worst a failure lies, as a share of the range
 
@@ -35,12 +35,12 @@ class Constants:
     # The prior mean, in standard deviations of the warped losses
     offset: float = fitted(0.25, plus=0.25)  # the unknown is presumed this much worse than the trials' mean
     log_curvature: float = fitted(0.35, plus=0.2)  # a log-scaled number is presumed best inside its range
-    count_slope: float = fitted(0.36, plus=0.2)  # and, if it is a count, better when larger
-    trend_sd: float = fitted(2.0, times=2)  # how freely the data rescale those two, as a shared basis function
+    count_slope: float = fitted(0.3, plus=0.2)  # and, if it is a count, better when larger
+    trend_sd: float = fitted(1.3, times=2)  # how freely the data rescale those two, as a shared basis function
 
     # The priors of the kernel, normal in the logarithm
-    length: float = fitted(0.13, times=1.35)  # for each active parameter
-    length_sd: float = fitted(0.75, times=1.3)
+    length: float = fitted(0.16, times=1.35)  # for each active parameter
+    length_sd: float = fitted(0.9, times=1.3)
     log_length: float = fitted(-0.3, plus=0.3)  # added for a log-scaled number
     category_length: float = fitted(1.0, plus=0.4)
     log_amplitude: float = fitted(-0.4, plus=0.3)  # likewise, for the amplitude of a parameter's basis functions
@@ -53,7 +53,7 @@ class Constants:
     variance_sds: tuple[float, ...] = (1.0, 1.3, 1.7, 1.5)
     noise_growth: float = fitted(0.4, plus=0.35)  # of the log noise variance, with the warped loss
     coupling: float = fitted(0.85, plus=0.25)  # a parameter's amplitude falls as this power of its length scale
-    interaction: float = fitted(0.15, times=1.8)  # the weight of the products of two basis functions
+    interaction: float = fitted(0.22, times=1.8)  # the weight of the products of two basis functions
     steps: int = 7  # of the fit
     first_step: float = 0.42  # in prior standard deviations
 
@@ -61,7 +61,7 @@ class Constants:
     exploration: float = fitted(0.72, times=1.25)  # a factor on the standard deviation
     margin: float = fitted(0.26, plus=0.06)  # that an improvement must clear, times log(margin_until / trials)
     margin_until: int = fitted(80, times=1.4)
-    locality: float = fitted(1.25, plus=0.4)  # the penalty for each length scale away from the best trial
+    locality: float = fitted(1.15, plus=0.4)  # the penalty for each length scale away from the best trial
     novelty: float = fitted(0.75, plus=0.3)  # the reward for the logarithm of the distance to the nearest trial
     noisy_margin: float = 0.1  # added once repeats have measured noise
     noisy_novelty: float = 1.0
