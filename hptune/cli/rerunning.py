@@ -5,14 +5,14 @@ import os
 from pathlib import Path
 
 from hptune.cli.progress import ProgressWatcher
-from hptune.cli.terminal import out
+from hptune.cli.terminal import err, out
 from hptune.cli.views import find_trial, scores_text, shown
 from hptune.errors import InputError, RunError
 from hptune.results.files import Files
 from hptune.results.log import read_log
 from hptune.results.results import Results
 from hptune.results.standings import Point
-from hptune.results.trial import Trial
+from hptune.results.trial import Mean, Trial
 from hptune.search.rerun import rerun
 
 
@@ -43,6 +43,9 @@ def print_rerun(
         each.unranked = None
         point.add(each)
     again = point.mean() if seeds else reruns[0]
+    if isinstance(again, Mean) and again.stderr == 0:
+        again.stderr = None
+        err("Every seed gave the same result, so luck was not checked. Have the objective use trial.seed.")
     if as_json:
         figures = {"value": again.value, "metrics": again.metrics, "count": len(reruns), "stderr": again.stderr}
         return out(

@@ -122,7 +122,7 @@ def _progress(results: Results, found: Study) -> Iterator[str]:
         return float(losses[numbers < share * total].min(initial=np.inf) - losses[0])
 
     if found.model and gain_since(0.75) > NEGLIGIBLE * way > 0 and _could_go_on(results, found.space):
-        yield f"The search was still improving: the best is trial {best.number} of {total:,}. Raise the budget."
+        yield f"The search was still improving: its best, trial {best.number}, came late. Raise the budget."
     elif total >= 20 and gain_since(0.5) <= NEGLIGIBLE * way / 10:
         yield f"The search has flattened: the last {count(total // 2, 'trial')} gained next to nothing."
 

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from hptune.values import is_number
@@ -49,6 +50,21 @@ def _named(name: str, words: str) -> bool:
 
 def changes_model(name: str) -> bool:
     return _named(name, _MODELLING)
+
+
+def per_trial(setting: Setting) -> str | None:
+    """The placeholder for a seed, or for where a program saves. Another seed than 0 would change the start point."""
+    name, default = setting.name.replace("-", "_").lower(), setting.default
+    if re.fullmatch(r"(random_|manual_)?seed|random_state", name) and setting.kind != "str" and default in (0, None):
+        return "{trial.seed}"
+    if setting.choices or not isinstance(default, str | None):
+        return None
+    if re.fullmatch(r"(out|output|save|default_root)_?(dir|folder)", name):
+        return "{trial.dir}"
+    if re.fullmatch(r"out|output|(out|output|save)_?(path|file)", name) and re.fullmatch(r"[\w./-]+", default or ""):
+        path = Path(default or "")
+        return f"{{trial.dir}}/{path.name}" if path.suffix else "{trial.dir}"
+    return None
 
 
 def guess(setting: Setting) -> Any:

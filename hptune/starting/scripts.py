@@ -16,7 +16,7 @@ from typing import Any
 from hptune.errors import InputError
 from hptune.objectives.sources import with_imports
 from hptune.starting.draft import as_word
-from hptune.starting.guessing import Setting, changes_model, guess
+from hptune.starting.guessing import Setting, changes_model, guess, per_trial
 
 PROBE_SECONDS = 120
 _PARSES = re.compile(r"parse_(known_)?(intermixed_)?args(_into_dataclasses)?")
@@ -144,6 +144,8 @@ def _add_option(script: Script, option: Option, own_placeholder: bool) -> None:
     elif kind == "int" and isinstance(default, float) and default.is_integer():
         setting.default = int(default)
 
+    if flag.startswith("--") and option["nargs"] is None and not option["exclusive"] and (given := per_trial(setting)):
+        return script.words.append(f"{flag}={given}")
     if is_switch:
         searchable = flag.startswith("--") and not own_placeholder and option["action"] != "_CountAction"
     else:  # without `type` a number would arrive as text, and `type=bool` reads every text as true

@@ -161,3 +161,19 @@ def test_init_from_a_hydra_app_whose_values_all_arrive(project):
     fill(project, "  model.note:", f"  model.note: {yaml.dump(note, default_flow_style=True, width=999)}")
     project.run("--budget", 1)
     assert project.lines("got") == [repr(note)] and project.trials[0]["value"] == 1e-3
+
+
+def test_a_scripts_seed_and_output_become_each_trials_own(project):
+    options = (
+        "'--lr', type=float, default=0.1",
+        "'--seed', type=int",
+        "'--save-path', default='out/m.pt'",
+        "'--out-dir'",
+    )
+    lines = [f"parser.add_argument({option})" for option in options]
+    project.write(
+        "t.py", "\n".join(["import argparse", "parser = argparse.ArgumentParser()", *lines, "parser.parse_args()"])
+    )
+    project.cli("init", "t.py", "--minimize", "loss")
+    expected = "t.py --seed={trial.seed} --save-path={trial.dir}/m.pt --out-dir={trial.dir} {switches}"
+    assert expected in project.lines("experiment.yaml")[0]

@@ -132,6 +132,12 @@ def test_rerun_trains_again_and_touches_nothing(project):
     assert (project / "results.json").read_bytes() == log and saved(project) == {0, 1, 2}
 
 
+def test_rerun_gives_no_error_for_an_objective_that_ignores_the_seed(project):
+    project.tune("def f(x): return x", budget=1)
+    done = project.cli("rerun", "--seeds", 2)
+    assert "standard error unknown" in done.stdout and "use trial.seed" in done.stderr
+
+
 def test_rerun_runs_a_stopped_command_to_its_end_and_says_what_failed(anywhere):
     anywhere.write("t.sh", "for n in 9 8 7 6 5 4 3 2; do echo loss=$1.$n; done")
     keys = {"space": {"x": [0, 5]}, "start": {"x": 0}, "early_stopping": {"max_steps": 8}}
