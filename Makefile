@@ -9,7 +9,9 @@ run: .venv/installed
 	$(BIN)/hptune run experiments/linear/experiment.yaml --output runs/linear.json --restart
 	$(BIN)/hptune best runs/linear.json
 
+# The tests start hptune thousands of times, so it is compiled first, also where Python is told to keep no bytecode.
 test: .venv/installed-dev
+	$(BIN)/python -m compileall -q hptune
 	$(BIN)/pytest -n auto
 
 lint: .venv/installed-dev
@@ -34,7 +36,8 @@ lowest: | $(BIN)/pip
 	$(BIN)/uv venv -q --clear -p $(BIN)/python .venv/lowest
 	$(BIN)/uv pip compile -q -p .venv/lowest --resolution lowest-direct pyproject.toml \
 	    --extra report --extra dask --extra optuna --extra tensorboard -o .venv/lowest/pins.txt
-	$(BIN)/uv pip install -q -p .venv/lowest -c .venv/lowest/pins.txt -e '.[dev,tensorboard]'
+	$(BIN)/uv pip install -q --compile-bytecode -p .venv/lowest -c .venv/lowest/pins.txt -e '.[dev,tensorboard]'
+	.venv/lowest/bin/python -m compileall -q hptune
 	.venv/lowest/bin/pytest -n auto
 
 # As root, with Debian's munge, slurmctld, slurmd and slurm-client.

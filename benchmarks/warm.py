@@ -18,7 +18,8 @@ from benchmarks.tuners import curves, optuna_study, suggest, tune
 
 TASKS = {"lcbench": "126025 126026 126029 146212", "xgboost": "1040 1049 1050 1053", "rpart": "1040 1049 1050 1053"}
 PROBLEMS = [f"{family}/{task}" for family, tasks in TASKS.items() for task in tasks.split()]
-EARLIER_TRIALS, TRIALS, SEEDS = 50, 100, 5
+EARLIER_TRIALS, TRIALS, SEEDS = 50, 100, 3
+OUR_TRIALS = 40  # enough to see where hptune draws level
 
 
 def search(loss, problem, trials, seed, first=()):
@@ -55,7 +56,7 @@ def ours(case, problem, seed):
                 table = csv.DictWriter(file, [*problems.space(problem), "loss"])
                 table.writeheader()
                 table.writerows(trial.params | {"loss": trial.value} for trial in trials)
-        results = tune("objective", problem, seed, budget=TRIALS, learn_from=sorted(Path(scratch).iterdir()))
+        results = tune("objective", problem, seed, budget=OUR_TRIALS, learn_from=sorted(Path(scratch).iterdir()))
     return np.array([trial.value for trial in results.trials])
 
 
