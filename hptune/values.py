@@ -12,8 +12,8 @@ Params = dict[str, Any]
 
 _sorted_json = msgspec.json.Encoder(order="sorted").encode
 _POINTLESS = re.compile(r'"(?:\\.|[^"\\])*"|(?<![\d.])(\d+)(?=e)')  # text, or a float's digits without a point
-# Control characters other than tab and newline, and the marks that reorder text on a screen.
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# Control characters other than tab and newline, the marks that reorder text on a screen, and undecodable bytes.
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def identity(value: Any) -> bytes:

@@ -67,9 +67,11 @@ class Runner:
             return reporter.finish()
         except BaseException as error:
             outcome = Outcome(reporter.task.number, "failed", reporter.seconds, curve=reporter.progress.curve or None)
-            outcome.error, outcome.traceback = describe(error)
             if (self.job.command or error is reporter.error) and isinstance(error, InputError):
-                outcome.refusal = encodable(str(error)), error.key
+                outcome.error = encodable(str(error))
+                outcome.refusal = outcome.error, error.key
+            else:
+                outcome.error, outcome.traceback = describe(error)
             return outcome
 
 

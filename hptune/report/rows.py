@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Raw, Struct
 
+from hptune.objectives.conversion import encodable
 from hptune.objectives.rerun_line import rerun_line
 from hptune.report.columns import Columns
 from hptune.report.failures import failure_text, output_end
@@ -92,7 +93,7 @@ def rows(results: Results, shown: list[Trial | Running], columns: Columns, mask:
             text = printable(mask(failure_text(trial)))
             row.error = text if len(text) <= 3 * size else f"{text[:size]}\n…\n{text[-2 * size :]}"
         row.output = printable(mask(output_end(output, size)))
-        row.command = (line := rerun_line(results, trial, mask.args)) and mask(line)
+        row.command = (line := rerun_line(results, trial, mask.args)) and encodable(mask(line))
         if len(raw := encode(row)) <= room:
             room -= len(raw)
             encoded.append(Raw(raw))
