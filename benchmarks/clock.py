@@ -1,26 +1,27 @@
 """Real training against the real clock: whose result is best when the time is up?
 
-Each tuner's clock starts with its first trial, and a trial that ends past the deadline does not count.
+All tuners plan and train in this process, since starting a worker takes as long as these budgets. Each one's clock
+starts with its first trial, and a trial that ends past the deadline does not count.
 FLAML is told which end of a range is cheap. hptune is told nothing.
 """
 
 import argparse
 import logging
-import tempfile
 import time
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-import hptune
 from benchmarks import models, unseen
 from benchmarks.datasets import BLOWN_UP, has_classes, loss_of
 from benchmarks.models import log, plain
 from benchmarks.speedup import win_rate
 from benchmarks.tables import search_space
 from benchmarks.tuners import kept, optuna_study, suggest
+from hptune.experiment.loading import load_experiment
+from hptune.results.trial import Trial
+from hptune.search.schedule import Schedule
 
-BUDGETS = {"tight": 10, "roomy": 40}  # in average trials
+BUDGETS = {"tight": 10, "roomy": 30}  # in average trials
 # The model, its data and rows, its space, and the cheap ends of the parameters that drive its cost.
 TASKS = {
     "lightgbm": (
@@ -53,7 +54,8 @@ TASKS = {
     "torch": (
         unseen.Network,
         ("jobs", 2000),
-        unseen.KINDS["network"][1] | {"width": log(16, 256), "epochs": log(1, 40), "batch": log(32, 512)},
+        {name: unseen.KINDS["network"][1][name] for name in ("layers", "dropout", "rate", "decay")}
+        | {"width": log(16, 256), "epochs": log(1, 40), "batch": log(32, 512)},
         {"width": 16, "layers": 1, "epochs": 1, "batch": 512},
     ),
 }
@@ -62,8 +64,7 @@ TASKS = {
 def train(params, task):
     make, (data, rows), *_ = TASKS[task]
     began = time.time()
-    with threadpool_limits(1):
-        loss = loss_of(make(has_classes(data), **params), data, rows)
+    loss = loss_of(make(has_classes(data), **params), data, rows)
     return {"loss": loss, "began": began, "ended": time.time()}
 
 
@@ -88,15 +89,13 @@ def random_seconds(task):
 
 
 def run_hptune(task, seconds, seed):
-    def run(**keys):
-        with tempfile.TemporaryDirectory() as scratch:
-            keys |= {"objective": "benchmarks.clock.train", "setup": "benchmarks.clock.warm_up", "minimize": "loss"}
-            keys |= {"args": {"task": task}, "space": TASKS[task][2], "seed": seed}
-            return [trial.metrics for trial in hptune.run(keys, output=f"{scratch}/results.json").trials]
-
-    called = time.time()
-    start_up = run(budget=1, start=TASKS[task][3])[0]["began"] - called  # which the peers, in this process, are spared
-    return run(budget={"time": seconds + start_up})
+    keys = {"objective": "unused.f", "minimize": "loss", "space": TASKS[task][2], "budget": {"time": seconds}}
+    schedule, results, start = Schedule(load_experiment(keys | {"seed": seed})), [], time.time()
+    while (elapsed := time.time() - start) < seconds and (begun := schedule.propose(len(results), elapsed)):
+        results.append(result := train(begun.params, task))
+        took = result["ended"] - result["began"]
+        schedule.observe(Trial(begun.number, "ok", begun.params, result["loss"], result, took))
+    return results
 
 
 def run_optuna(task, seconds, seed):
@@ -142,12 +141,14 @@ def best_in_time(tuner, task, seconds, seed):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=5)
-    seeds = range(parser.parse_args().seeds)
-    for budget, trials in BUDGETS.items():
+    parser.add_argument("--budgets", nargs="+", choices=BUDGETS, default=BUDGETS)
+    options = parser.parse_args()
+    seeds = range(options.seeds)
+    for budget in options.budgets:
         found = {tuner: {} for tuner in TUNERS}
         for task in TASKS:
             warm_up(task)
-            seconds = trials * float((costs := random_seconds(task)).mean())
+            seconds = BUDGETS[budget] * float((costs := random_seconds(task)).mean())
             losses = np.array([[best_in_time(tuner, task, seconds, seed) for tuner in TUNERS] for seed in seeds])
             for tuner, column in zip(TUNERS, losses.T, strict=True):
                 found[tuner][task] = column[:, None]

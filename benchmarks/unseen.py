@@ -34,7 +34,7 @@ def components(classes, variance, whiten, **params):
 class Network:
     """A PyTorch network with dropout, trained by AdamW on a one-cycle schedule."""
 
-    def __init__(self, classes, width, layers, dropout, rate, decay, warm_up, batch=128, epochs=6):
+    def __init__(self, classes, width, layers, dropout, rate, decay, warm_up=0.3, batch=128, epochs=6):
         vars(self).update(locals())
 
     def fit(self, x, y):
