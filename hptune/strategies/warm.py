@@ -20,12 +20,13 @@ from hptune.values import Params, is_number
 
 OPENING = 3  # favourites at most, with one worker
 UNTIL = 64  # trials, after which the earlier searches have no say
-PRIOR = 24.0
+PRIOR = 60.0
 TRUST = 2.0  # the log odds that a search gains for each trial that it has ranked correctly
 SHARPNESS = 2.0  # of a predicted difference, in standard deviations, as a claim about order
 DOUBT = 0.3  # the odds against one search, before any evidence
+CONVINCED = 0.8  # with less weight than this in all, the favourites are checked against bayes's own first point
 DISTRUST = 0.2  # with less weight than this in all, the search is as if it had nothing to learn from
-OWN_LOSS, APART = 0.2, 0.5  # what a favourite's own predicted loss and its distance count for, beside its gain
+OWN_LOSS, APART = 0.2, 0.1  # what a favourite's own predicted loss and its distance count for, beside its gain
 
 Search = tuple[list[Params], list[float]]  # best first
 
@@ -67,7 +68,11 @@ class Warm(Strategy):
             weights = self._weights(history)
             if count < self._opening or len(history.finished) < 2:
                 yield self._favourites(history, weights)
-            elif weights.sum() > DISTRUST:
+            if count == self._opening and weights.sum() < CONVINCED:
+                fresh = History(self.space)
+                fresh.allowance = history.allowance
+                yield from self._bayes.propose(fresh)
+            if count and weights.sum() > DISTRUST:
                 self._bayes.prior = lambda points: -PRIOR / count * weights @ self._predict(points)
         yield from self._bayes.propose(history)
 
