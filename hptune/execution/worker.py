@@ -17,6 +17,8 @@ from hptune.objectives.messages import Job, Outcome, Ready, Refused, Reply, Task
 from hptune.objectives.trials import Runner, load_objective
 from hptune.processes import adopt_orphans, descendants, die_with_parent
 
+SPAWN_SECONDS = 50e-6  # no process starts in less
+
 
 class Health:
     """Whether a function has left this process fit for another trial."""
@@ -26,9 +28,9 @@ class Health:
 
     def is_spoilt(self, outcome: Outcome) -> bool:
         """A pool or a server starts once. Processes that are left behind again and again are piling up."""
-        if (left := len(descendants())) > self._most:
+        if outcome.seconds > SPAWN_SECONDS and (left := len(descendants())) > self._most:
             self._most, self._growths = left, self._growths + 1
-        mute = any(getattr(stream, "closed", False) for stream in (sys.stdout, sys.stderr))
+        mute = getattr(sys.stdout, "closed", False) or getattr(sys.stderr, "closed", False)
         return bool(outcome.error) or mute or self._growths > 1
 
 

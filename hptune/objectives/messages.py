@@ -52,6 +52,7 @@ class Task(Struct, gc=False):
     seed: int
     rule: StoppingRule | None = None
     form: Form | None = None
+    again: bool = False  # an earlier attempt may have left steps and a checkpoint
 
 
 class Usage(Struct, omit_defaults=True):

@@ -33,8 +33,11 @@ class Reporter:
         self.stopped = False
         self.error: TrialError | None = None  # of a step, which has ended the trial
         self._metric, self._began = job.metric, time.perf_counter()
-        self.steps = StepWriter(task.number, job.folder_name(task.number), job.goal.metrics[0], send)
-        self._checkpoint = Checkpoint(job.folder(task.number)) if os.access(self.steps.path, os.F_OK) else None
+        self._send = send
+        self._writer: StepWriter | None = None
+        self._checkpoint = (
+            Checkpoint(job.folder(task.number)) if task.again and os.path.exists(self._steps.path) else None
+        )
         self._earlier: list[Step] = []  # of an attempt that this one has gone on from
         self._clear()
 
@@ -47,6 +50,18 @@ class Reporter:
         self._leading: set[str] = set()  # their names that came before the first step, and so go with the next
         self._waiting: Metrics = {}
         self._origins: dict[str, str | None] = {}
+
+    @property
+    def _steps(self) -> StepWriter:
+        """Made on first use, since a very quick trial without steps would feel it."""
+        if not self._writer:
+            job, number = self.job, self.task.number
+            self._writer = StepWriter(number, job.folder_name(number), job.goal.metrics[0], self._send)
+        return self._writer
+
+    def close(self) -> None:
+        if self._writer:
+            self._writer.close()
 
     @property
     def seconds(self) -> float:
@@ -72,7 +87,7 @@ class Reporter:
         if self._checkpoint:
             self._take_over(metrics[name])
         if self._live:
-            self.steps.add((metrics, time.perf_counter() - self._began))
+            self._steps.add((metrics, time.perf_counter() - self._began))
         (progress := self.progress).add(metrics, goal)
         if origin:
             self._origins |= dict.fromkeys(["last", "mean", "best"][: 2 + (progress.best is metrics)], origin)
@@ -83,10 +98,10 @@ class Reporter:
     def _take_over(self, value: float | None) -> None:
         """The steps of earlier attempts, if this one goes on from them."""
         goal, went_on, self._checkpoint = self.job.goal, self._checkpoint and self._checkpoint.was_read(), None
-        steps = self.steps.earlier() if went_on else []
+        steps = self._steps.earlier() if went_on else []
         again = [index for index, (metrics, _) in enumerate(steps) if metrics[goal.metrics[0]] == value]
         self._earlier = steps[: again[0]] if len(again) == 1 else steps  # if so, the checkpoint was behind the steps
-        self.steps.go_on_from(self._earlier)
+        self._steps.go_on_from(self._earlier)
         for metrics, _ in self._earlier:
             self.progress.add(metrics, goal)
         self._began -= self._earlier[-1][1] if self._earlier else 0

@@ -51,7 +51,7 @@ class Runner:
             with suppress(OSError):  # it is there, or the log's own writes will say what is wrong
                 os.mkdir(path)
         outcome = self._outcome(reporter := Reporter(self.job, task, self._send))
-        reporter.steps.close()
+        reporter.close()
         outcome.usage, outcome.notes = self.objective.usage(), reporter.notes
         used = self._make_folders and not _remove_if_empty(folder)
         self._make_folders = used or outcome.seconds > QUICK_SECONDS or bool(outcome.error)

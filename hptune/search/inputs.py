@@ -112,7 +112,9 @@ class Inputs:
 
     def edits(self, at_end: bool = False) -> list[str]:
         """What has changed during the run. Data counts only at the end, when it is known not to be an output."""
-        edited = self._changed({key: self.log.state.sources[key] for key in self._strict}) if self._strict else []
+        if not self._strict and not at_end:
+            return []
+        edited = self._changed({key: self.log.state.sources[key] for key in self._strict})
         return [f"{self._describe(key)} during the run" for key in sorted({*edited, *(self._edited if at_end else ())})]
 
     def edited_code(self, usage: Usage) -> list[str]:
@@ -131,6 +133,8 @@ class Inputs:
 
     def news(self, usage: Usage | None, succeeded: bool) -> dict[str, str]:
         """After a trial: what to add to the log's sources."""
+        if not usage and not self._data:
+            return {}
         news = self._used(usage) if usage else {}
         if self._data and ((succeeded and self._untried) or time.monotonic() > self._due):
             began = time.monotonic()

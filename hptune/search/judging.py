@@ -33,12 +33,12 @@ def trial_of(begun: Running, outcome: Outcome, attempts: int = 1) -> Trial:
 
 
 def judge(trial: Trial, experiment: Experiment, in_space: bool = True) -> Trial:
-    goal = experiment.goal
+    goal, rules = experiment.goal, experiment.requirements
     if trial.scores and not trial.failed:
         trial.metrics = trial.scores[goal.score]
         other = trial.scores["best" if goal.score == "last" else "last"]
         trial.other_score = other if other != trial.metrics and goal.score != "mean" and not goal.tradeoff else None
-    if not trial.failed and ("seconds" in goal.metrics or any("seconds" in r.names for r in experiment.requirements)):
+    if not trial.failed and ("seconds" in goal.metrics or (rules and any("seconds" in rule.names for rule in rules))):
         trial.metrics.setdefault("seconds", trial.seconds)
     value = trial.metrics.get(goal.metrics[0])
     trial.value = float(value) if value is not None and is_number(value) and not goal.tradeoff else None
@@ -50,7 +50,11 @@ def _unranked(trial: Trial, experiment: Experiment) -> Literal["require", "metri
     names = experiment.goal.metrics
     if trial.value is None and not trial.failed and not all(is_number(trial.metrics.get(name)) for name in names):
         return "metric"
-    if trial.status == "ok" and not all(rule.holds(trial.metrics) for rule in experiment.requirements):
+    if (
+        experiment.require
+        and trial.status == "ok"
+        and not all(rule.holds(trial.metrics) for rule in experiment.requirements)
+    ):
         return "require"
     return None
 

@@ -156,7 +156,14 @@ class Loop:
         trial.worker = worker = heapq.heappop(self._idle) if self._idle else len(self._assigned)
         trial.started, trial.seed = self.recorder.elapsed(), (seed := self.log.seed_of(trial))
         self.recorder.record(Event(started=trial))
-        task = Task(trial.number, trial.params, seed, self.plan.stopping_rule(), self.log.state.form)
+        task = Task(
+            trial.number,
+            trial.params,
+            seed,
+            self.plan.stopping_rule(),
+            self.log.state.form,
+            trial.number in self._reruns,
+        )
         self._assigned[trial.number] = Assignment(trial, task, worker)
         self.executor.submit(task, worker)
 
@@ -213,7 +220,7 @@ class Loop:
         self._submit_again(assignment)
 
     def _submit_again(self, assignment: Assignment) -> None:
-        assignment.task.form = self.log.state.form
+        assignment.task.form, assignment.task.again = self.log.state.form, True
         self.executor.submit(assignment.task, assignment.worker)
 
     def _is_out_of_space(self, outcome: Outcome) -> bool:

@@ -88,7 +88,9 @@ def rerun(log: Log, trial: Trial, folder: Path, seeds: int | None, watcher: Watc
                 run = waiting.popleft()
                 run.worker = min(set(range(len(running) + 1)) - {other.worker for other in running.values()})
                 running[run.number] = run
-                executor.submit(Task(run.number, run.params, run.seed or 0, form=log.state.form), run.worker)
+                executor.submit(
+                    Task(run.number, run.params, run.seed or 0, form=log.state.form, again=True), run.worker
+                )
             executor.expect(len(waiting))
             for news in signals.interruptible(executor.wait, TICK_SECONDS):
                 if not isinstance(news, Outcome):
