@@ -2,6 +2,7 @@
 
 import signal
 import subprocess
+from functools import partial
 
 import pytest
 from playwright.sync_api import expect
@@ -27,7 +28,9 @@ def live(project, visit):
     project.experiment(GATED, budget=40)
     run = project.start()
     wait_until((project / ".results.json.work/lock").exists)
-    watcher = subprocess.Popen([HPTUNE, "report", "--live"], cwd=project.folder, stdout=subprocess.PIPE, text=True)
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # also when the tests run in the background
+    command = [HPTUNE, "report", "--live"]
+    watcher = subprocess.Popen(command, cwd=project.folder, stdout=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c)
     project.started.append(watcher)
     report = visit(watcher.stdout.readline().strip())
     expect(report.page.locator("#state b")).to_have_text("live")
