@@ -59,11 +59,11 @@ class Usage(Struct, omit_defaults=True):
     """The files that a worker has newly used. Paths are as `sources.storable` gives them."""
 
     code: dict[str, str] = {}  # with their digests when they were loaded
-    read: list[str] = []
+    read: dict[str, float] = {}  # with their times of change when they were first opened
     written: list[str] = []
 
     def __or__(self, other: "Usage") -> "Usage":
-        return Usage(other.code | self.code, self.read + other.read, self.written + other.written)
+        return Usage(other.code | self.code, other.read | self.read, self.written + other.written)
 
 
 class Outcome(Struct, tag=True, omit_defaults=True, gc=False):

@@ -20,7 +20,7 @@ class Observer:
         self._modules, self._count = set(sys.modules), len(sys.modules)
         self._ignored = (*_SYSTEM, f"{ignored}/", f"{sys.prefix}/lib/", f"{sys.base_prefix}/lib/")
         self._seen: tuple[set[str], set[str]] = set(), set()  # read, written
-        self._new: tuple[list[str], list[str]] = [], []
+        self._new = Usage()
 
     def __enter__(self) -> None:
         _active().append(self)
@@ -34,14 +34,17 @@ class Observer:
         with suppress(OSError, TypeError):
             path = os.path.abspath(os.fsdecode(name))
             if path not in seen and not path.startswith(self._ignored) and "/__pycache__/" not in path and is_own(path):
+                if written:
+                    self._new.written.append(storable(path))
+                else:
+                    self._new.read[storable(path)] = os.stat(path).st_mtime
                 seen.add(path)
-                self._new[written].append(storable(path))
 
     def news(self) -> Usage | None:
-        if len(sys.modules) == self._count and not any(self._new):
+        if len(sys.modules) == self._count and not self._new.read and not self._new.written:
             return None
-        code, (read, written), self._new = self._imported(), self._new, ([], [])
-        return Usage(code, [path for path in read if path not in code], written)
+        code, new, self._new = self._imported(), self._new, Usage()
+        return Usage(code, {path: time for path, time in new.read.items() if path not in code}, new.written)
 
     def _imported(self) -> dict[str, str]:
         modules = {name: module for name, module in sys.modules.copy().items() if name not in self._modules}

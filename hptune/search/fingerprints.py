@@ -48,6 +48,14 @@ class Fingerprints:
         untouched = path.is_file() and fingerprint.endswith(f" {_stamp(path.stat())}")
         return fingerprint if untouched else self.of(path)
 
+    def stamp(self, path: Path) -> str:
+        """It differs once the file, or one in the folder, has been touched."""
+        try:
+            files = islice(self._walk(path), MAX_FILES) if path.is_dir() else [path]
+            return str(hash(tuple(_stamp(file.stat()) for file in files)))
+        except OSError:
+            return MISSING
+
     def members(self, path: Path) -> list[Path]:
         """The files of a small folder."""
         files = list(islice(self._walk(path), FEW_FILES + 1))

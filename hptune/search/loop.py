@@ -76,6 +76,8 @@ class Loop:
             raise
         if self._keeping:
             self._keeping.prune()
+        if sources := self.inputs.news(at_end=True):
+            self.recorder.record(Event(sources=sources))
         if self._problem:
             raise self._problem
         if edits := self.inputs.edits(at_end=True):
@@ -173,7 +175,9 @@ class Loop:
         assignment = self._assigned[news.number]
         if news.usage and (edits := self.inputs.edited_code(news.usage)):
             return self._leave_unfinished(assignment, refusal(self.log, edits))
-        if sources := self.inputs.news(news.usage, succeeded=not news.error):
+        whole = news.status == "ok" and not assignment.task.again
+        age = self.recorder.elapsed() - (assignment.trial.started or 0) if whole else None
+        if sources := self.inputs.news(news.usage, age):
             self.recorder.record(Event(sources=sources))
         if news.error:
             self._hear_failure(assignment, news)

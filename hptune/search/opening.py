@@ -54,7 +54,7 @@ class Opening:
         log.state.literals |= _literals(experiment, log.state.literals)
         learn(log, experiment, self._replaced())
         self.inputs = Inputs(log, experiment)
-        self.inputs.begin()
+        self.inputs.begin(accept=options.resume or all(trial.failed for trial in log.trials.values()))
         self._dropped = self._choose_reruns()
 
     def _replaced(self) -> Log | None:

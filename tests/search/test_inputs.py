@@ -93,12 +93,52 @@ def test_a_large_file_is_not_read(project):
     assert "huge.bin changed" in project.run(status=2).stderr
 
 
-@pytest.mark.parametrize(("name", "during", "finished"), [("base.yaml", 2, 3), ("data.csv", 2, 6), ("base.yaml", 0, 6)])
-def test_an_edit_during_the_run_never_ends_in_status_0(project, name, during, finished):
+@pytest.mark.parametrize(
+    ("name", "during", "most"),
+    [("base.yaml", "2", 3), ("base.yaml", "0", 6), *(("data.csv", during, 6) for during in ("0", "2", "5", "[13]"))],
+)
+def test_an_edit_during_the_run_never_ends_in_status_0(project, name, during, most):
     project.write(name, "")
-    project.write("t.sh", f"[ $2 = {during} ] && echo >> $3; echo $1")
-    assert len(project.tune(command=f"sh t.sh {{x}} {{trial.number}} {name}", budget=6, status=2)) == finished
+    project.write("t.sh", f"case $2 in {during}) echo >> $3;; esac; echo $1")
+    assert len(project.tune(command=f"sh t.sh {{x}} {{trial.number}} {name}", budget=6, status=2)) <= most
     assert f"{name} changed during the run" in project.last.stderr
+    assert f"{name} changed" in project.run(status=2).stderr
+    project.run("--resume")
+
+
+def test_data_that_is_edited_in_a_functions_first_trial_is_no_output(project):
+    code = """
+        import os
+        def f(x, trial):
+            open("data.csv").read()
+            if trial.number == 0:
+                os.system("echo >> data.csv")
+            return x
+    """
+    project.write("data.csv", "")
+    project.tune(code, budget=1)
+    assert "data.csv changed" in project.run("--budget", 3, status=2).stderr
+
+
+def test_a_cache_that_the_first_trial_builds_is_watched_from_then_on(project):
+    code = """
+        import os
+        def f(x):
+            if not os.path.exists("cache.bin"):
+                os.system("echo > cache.bin")
+            return x + len(open("cache.bin").read())
+    """
+    project.tune(code, budget=3)
+    edit(project, "cache.bin")
+    assert "cache.bin changed" in project.run(status=2).stderr
+
+
+def test_trials_may_take_turns_at_the_files_in_their_folder(project):
+    for name in ("models/0", "models/1"):
+        project.write(name, "")
+    project.write("t.sh", "echo $1 > models/$(($2 % 2)); echo $1")
+    project.tune(command="sh t.sh {x} {trial.number} models", budget=4)
+    project.run("--budget", 7)
 
 
 def test_watch_names_what_is_missing(project):
