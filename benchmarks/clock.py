@@ -1,13 +1,14 @@
 """Real training against the real clock: whose result is best when the time is up?
 
-All tuners plan and train in this process, since starting a worker takes as long as these budgets. Each one's clock
-starts with its first trial, and a trial that ends past the deadline does not count.
+Each search plans and trains in one process, with a core to itself, since starting a worker takes as long as
+these budgets. Its clock starts with its first trial, and a trial that ends past the deadline does not count.
 FLAML is told which end of a range is cheap. hptune is told nothing.
 """
 
 import argparse
 import logging
 import time
+from functools import cache, partial
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from benchmarks.datasets import BLOWN_UP, has_classes, loss_of
 from benchmarks.models import log, plain
 from benchmarks.speedup import win_rate
 from benchmarks.tables import search_space
-from benchmarks.tuners import kept, optuna_study, suggest
+from benchmarks.tuners import in_parallel, kept, optuna_study, suggest
 from hptune.experiment.loading import load_experiment
 from hptune.results.trial import Trial
 from hptune.search.schedule import Schedule
@@ -68,6 +69,7 @@ def train(params, task):
     return {"loss": loss, "began": began, "ended": time.time()}
 
 
+@cache
 def warm_up(task):
     """Imports the libraries and loads the data."""
     train(draws(task)[0] | TASKS[task][3], task)
@@ -81,6 +83,7 @@ def draws(task):
 @kept
 def random_seconds(task):
     """The CPU seconds of random trials."""
+    warm_up(task)
     ends = [time.process_time()]
     for params in draws(task):
         train(params, task)
@@ -133,23 +136,24 @@ def run_flaml(task, seconds, seed):
 TUNERS = {"hptune": run_hptune, "optuna": run_optuna, "flaml": run_flaml}
 
 
-def best_in_time(tuner, task, seconds, seed):
+def best_in_time(task, seconds, seed, tuner):
+    warm_up(task)
     results = TUNERS[tuner](task, seconds, seed)
     return min((each["loss"] for each in results if each["ended"] <= results[0]["began"] + seconds), default=BLOWN_UP)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--budgets", nargs="+", choices=BUDGETS, default=BUDGETS)
     options = parser.parse_args()
     seeds = range(options.seeds)
     for budget in options.budgets:
         found = {tuner: {} for tuner in TUNERS}
         for task in TASKS:
-            warm_up(task)
             seconds = BUDGETS[budget] * float((costs := random_seconds(task)).mean())
-            losses = np.array([[best_in_time(tuner, task, seconds, seed) for tuner in TUNERS] for seed in seeds])
+            runs = np.repeat(seeds, len(TUNERS)).tolist(), [*TUNERS] * len(seeds)
+            losses = np.reshape(in_parallel(partial(best_in_time, task, seconds), *runs), (len(seeds), -1))
             for tuner, column in zip(TUNERS, losses.T, strict=True):
                 found[tuner][task] = column[:, None]
             medians = ", ".join(f"{tuner} {np.median(found[tuner][task]):.4g}" for tuner in TUNERS)

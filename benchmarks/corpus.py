@@ -11,9 +11,10 @@ from hptune.strategies.base import Allowance, Cost, History
 from hptune.strategies.bayes.strategy import Bayes
 from hptune.strategies.proposer import Proposer
 
-# A choice among all the kinds of model that have a table on the same data.
+# A choice among kinds of model that have a table on the same data.
+AMONG = ("leafwise", "depthwise", "forest", "tree", "adam", "momentum", "nystroem", "sgd", "neighbours")
 LEARNERS = {
-    data: [kind for kind, (_, _, names) in models.KINDS.items() if data in names and kind != "svm"]
+    data: [kind for kind in AMONG if data in models.KINDS[kind][2]]
     for data in ("concrete", "college", "churn", "computers", "spam")
 }
 TRAINED = [*models.PROBLEMS, *(f"learners/{data}" for data in LEARNERS)]

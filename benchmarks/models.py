@@ -1,5 +1,7 @@
 """The really trained models that the constants of `bayes` are fitted on. Each trains in milliseconds."""
 
+import numpy as np
+
 from benchmarks.datasets import has_classes, loss_of
 
 
@@ -58,6 +60,30 @@ def svm(classes, **params):
     from sklearn.svm import SVC, SVR
 
     return (SVC if classes else SVR)(max_iter=5000, **params)
+
+
+def random_layer(classes, width, scale, shift, activation, alpha):
+    from scipy.special import expit
+    from sklearn.linear_model import Ridge, RidgeClassifier
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import FunctionTransformer
+
+    def layer(x):
+        weights = np.random.default_rng(0).standard_normal((width, x.shape[1] + 1)).T
+        activate = {"tanh": np.tanh, "logistic": expit, "relu": lambda sums: sums.clip(0)}[activation]
+        return activate(scale * x @ weights[1:] + shift * weights[0])
+
+    return make_pipeline(FunctionTransformer(layer), (RidgeClassifier if classes else Ridge)(alpha))
+
+
+def elastic(_, degree, percentile, **params):
+    from sklearn.feature_selection import SelectPercentile, f_regression
+    from sklearn.linear_model import ElasticNet
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import PolynomialFeatures
+
+    selection = SelectPercentile(f_regression, percentile=percentile)
+    return make_pipeline(selection, PolynomialFeatures(degree), ElasticNet(**params))
 
 
 def nystroem(classes, alpha, **params):
@@ -174,6 +200,45 @@ KINDS = {
             "coef0": when(plain(-1.0, 2.0), kernel=["poly", "sigmoid"]),
         },
         ["concrete", "churn", "cells"],
+    ),
+    "radial": (
+        svm,
+        {"C": log(1e-3, 1e3), "gamma": log(1e-4, 30.0), "epsilon": log(1e-4, 2.0)},
+        ["concrete", "computers", "college", "wages"],
+    ),
+    "dart": (
+        lambda classes, **params: leafwise(classes, boosting_type="dart", **params),
+        {
+            "n_estimators": log(10, 120),
+            "learning_rate": log(0.001, 2.0),
+            "max_depth": plain(1, 8),
+            "drop_rate": plain(0.0, 0.5),
+            "min_child_weight": log(1e-3, 30.0),
+            "min_split_gain": log(1e-6, 3.0),
+        },
+        ["computers", "college", "churn"],
+    ),
+    "random-layer": (
+        random_layer,
+        {
+            "width": log(8, 300),
+            "scale": log(1e-3, 30.0),
+            "shift": plain(0.0, 3.0),
+            "activation": choice("tanh", "logistic", "relu"),
+            "alpha": log(1e-8, 1e3),
+        },
+        ["concrete", "computers", "wages", "churn"],
+    ),
+    "elastic": (
+        elastic,
+        {
+            "degree": plain(1, 2),
+            "percentile": plain(30, 100),
+            "alpha": log(1e-6, 10.0),
+            "l1_ratio": plain(0.0, 1.0),
+            "max_iter": log(2, 200),
+        },
+        ["computers", "college"],
     ),
     "nystroem": (
         nystroem,

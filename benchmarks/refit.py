@@ -23,7 +23,7 @@ PAIRS = 3  # for each problem in a round
 CHECKPOINTS = np.array([10, 13, 16, 19, 22, 26, 31, 36])  # trials after which runs are ranked
 BUDGETS, SPENT = (10, 50), 10  # in average trials: a run under either budget is followed until so much is spent
 MOST_TRIALS = 120  # of such a run
-GAIN, DELAY = 100, 5  # a round's step is its gradient times GAIN / (round + DELAY)
+GAIN, DELAY = 50, 5  # a round's step is its gradient times GAIN / (round + DELAY)
 
 
 def moved(names, moves):
@@ -32,7 +32,7 @@ def moved(names, moves):
     for name, move in zip(names, moves.tolist(), strict=True):
         step = constants.Constants.__dataclass_fields__[name].metadata
         value = START[name] * step.get("times", 1) ** move + step.get("plus", 0) * move
-        values[name] = round(value) if isinstance(START[name], int) else round(value, 2)
+        values[name] = round(value) if isinstance(START[name], int) else round(value, 3 if abs(value) < 0.2 else 2)
     return values
 
 
@@ -112,8 +112,8 @@ def write(values):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cost", action="store_true", help="fit the constants for budgets of time, and no others")
-    parser.add_argument("--rounds", type=int, default=10)
-    parser.add_argument("--seeds", type=int, default=5, help="for the report")
+    parser.add_argument("--rounds", type=int, default=6)
+    parser.add_argument("--seeds", type=int, default=4, help="for the report")
     parser.add_argument("--write", action="store_true", help="put the new values into constants.py")
     options, rng = parser.parse_args(), np.random.default_rng(0)
     fields = constants.Constants.__dataclass_fields__

@@ -14,55 +14,54 @@ def fitted(value: Number, **step: float) -> Number:
 @dataclass
 class Constants:
     # The opening
-    count_opening: float = fitted(0.67, plus=0.08)  # the place in its range at which a log-scaled count opens
-    spread: float = fitted(1.8, times=1.3)  # how far the second point is pushed outwards
+    log_count_opening: float = fitted(0.83, plus=0.07)  # the place in its range at which a log-scaled count opens
+    spread: float = fitted(1.35, times=1.3)  # how far the second point lies from the first
+    log_real_spread: float = fitted(0.22, times=1.5)  # a factor on that for a log-scaled real, such as a rate
     branches_until: int = 16  # the trial up to which every branch of a conditional space is given its turns
 
     # The warping of the losses
-    linear_share: float = fitted(0.36, times=1.35)  # of the losses, the best, which keep their spacing
-    tail: float = fitted(1.15, times=1.35)  # how far the rest are stretched
-    log_weight: float = fitted(0.7, times=1.6)  # of the logarithm of the gap to the best
-    log_scale: float = fitted(0.6, times=1.8)  # the gap, in median gaps, below which that logarithm is linear
+    linear_share: float = fitted(0.47, times=1.35)  # of the losses, the best, which keep their spacing
+    tail: float = fitted(1.0, times=1.35)  # how far the rest are stretched
     failure: float = 0.1  # how far beyond the worst a failure lies, as a share of the range
 
     # The features
-    input_warp: float = 0.8  # how far a plain positive range is moved towards its logarithm
+    input_warp: float = fitted(0.8, plus=0.2)  # how far a plain positive range is moved towards its logarithm
     inactive: float = 0.3  # the distance between a parameter's being active and not
-    quadratic: float = fitted(0.78, times=1.5)  # the weights of basis functions, beside the linear one's √3
-    boundary: float = fitted(2.4, times=1.5)
-    steepness: float = 3.5  # of the boundary functions
+    quadratic: float = fitted(0.46, times=1.5)  # the weights of basis functions, beside the linear one's √3
+    boundary: float = fitted(1.9, times=1.5)
+    steepness: float = 3.3  # of the boundary functions
 
-    # The prior mean, in standard deviations of the warped losses
-    offset: float = fitted(0.25, plus=0.25)  # the unknown is presumed this much worse than the trials' mean
-    log_curvature: float = fitted(0.35, plus=0.2)  # a log-scaled number is presumed best inside its range
-    count_slope: float = fitted(0.3, plus=0.2)  # and, if it is a count, better when larger
-    trend_sd: float = fitted(1.3, times=2)  # how freely the data rescale those two, as a shared basis function
+    # The prior mean at a range's bounds, in standard deviations of the warped losses
+    log_real_curvature: float = fitted(1.7, plus=0.3)  # a log-scaled real is presumed best well inside its range
+    plain_curvature: float = fitted(0.45, plus=0.3)  # and so, less firmly, is a number on a plain scale
+    log_real_slope: float = fitted(0.24, plus=0.2)  # too high a rate is worse than too low a one
+    log_count_slope: float = fitted(-0.21, plus=0.2)  # a larger log-scaled count is presumed better
+    trend_sd: float = fitted(1.6, times=2)  # how freely the data rescale that mean, as a shared basis function
 
     # The priors of the kernel, normal in the logarithm
-    length: float = fitted(0.16, times=1.35)  # for each active parameter
-    length_sd: float = fitted(0.9, times=1.3)
-    log_length: float = fitted(-0.3, plus=0.3)  # added for a log-scaled number
-    category_length: float = fitted(1.0, plus=0.4)
-    log_amplitude: float = fitted(-0.4, plus=0.3)  # likewise, for the amplitude of a parameter's basis functions
-    category_amplitude: float = fitted(-0.8, plus=0.35)
+    length: float = fitted(0.11, times=1.35)  # for each active parameter
+    length_sd: float = fitted(0.73, times=1.3)
+    log_real_length: float = fitted(-0.53, plus=0.3)  # added for a log-scaled real
+    category_length: float = fitted(1.3, plus=0.4)
+    refinement: float = fitted(0.18, plus=0.15)  # length scales fall as this power of the trials
+    category_amplitude: float = fitted(-0.7, plus=0.35)  # of its basis functions
     parent_amplitude: float = fitted(1.4, plus=0.4)  # for a parameter that switches others on
-    signal: float = fitted(0.55, plus=0.5)  # the four variances
-    additive: float = fitted(-1.55, plus=0.5)
-    shared: float = fitted(-0.8, plus=0.6)
-    noise: float = fitted(-5.1, plus=0.8)
-    variance_sds: tuple[float, ...] = (1.0, 1.3, 1.7, 1.5)
-    noise_growth: float = fitted(0.4, plus=0.35)  # of the log noise variance, with the warped loss
-    coupling: float = fitted(0.85, plus=0.25)  # a parameter's amplitude falls as this power of its length scale
-    interaction: float = fitted(0.22, times=1.8)  # the weight of the products of two basis functions
+    signal: float = fitted(0.15, plus=0.5)  # the four variances
+    additive: float = fitted(-1.6, plus=0.5)
+    shared: float = fitted(-0.3, plus=0.6)
+    noise: float = fitted(-5.3, plus=0.8)
+    variance_sds: tuple[float, ...] = (1.0, 1.5, 1.7, 1.2)
+    coupling: float = fitted(0.94, plus=0.25)  # a parameter's amplitude falls as this power of its length scale
+    interaction: float = fitted(0.25, times=1.8)  # the weight of the products of two basis functions
     steps: int = 7  # of the fit
     first_step: float = 0.42  # in prior standard deviations
 
     # The acquisition
-    exploration: float = fitted(0.72, times=1.25)  # a factor on the standard deviation
-    margin: float = fitted(0.26, plus=0.06)  # that an improvement must clear, times log(margin_until / trials)
-    margin_until: int = fitted(80, times=1.4)
+    exploration: float = fitted(0.86, times=1.25)  # a factor on the standard deviation
+    margin: float = fitted(0.32, plus=0.06)  # that an improvement must clear, times log(margin_until / trials)
+    margin_until: int = fitted(38, times=1.4)
     locality: float = fitted(1.15, plus=0.4)  # the penalty for each length scale away from the best trial
-    novelty: float = fitted(0.75, plus=0.3)  # the reward for the logarithm of the distance to the nearest trial
+    novelty: float = fitted(1.35, plus=0.3)  # the reward for the logarithm of the distance to the nearest trial
     noisy_margin: float = 0.1  # added once repeats have measured noise
     noisy_novelty: float = 1.0
     batch_exploration: float = 0.25  # a batch already spreads out
@@ -71,9 +70,10 @@ class Constants:
     randoms: int = 200
     mutants: tuple[int, ...] = (300, 200, 200)  # in each round
     parents: int = 3
-    sigma: float = fitted(0.58, times=1.3)  # a mutation's size in the first round
-    shrink: float = fitted(0.56, times=1.25)  # and its factor from round to round
-    moves: float = fitted(2.2, times=1.25)  # parameters that a mutation changes
+    sigma: float = fitted(0.56, times=1.3)  # a mutation's size in the first round
+    shrink: float = fitted(0.44, times=1.25)  # and its factor from round to round
+    moves: float = fitted(2.8, times=1.25)  # parameters that a mutation changes
+    most_moved: float = 0.35  # as a share of them, at most, unless the model is local
 
     # Local models and long runs
     local_from: int = 48
@@ -102,6 +102,8 @@ class Constants:
     cost_cooling: float = fitted(1.05, times=1.8)  # it falls as this power of the share of the budget that is left
     cost_caution: float = fitted(1.15, plus=0.6)  # standard deviations by which the unknown is presumed dearer
     cost_floor: float = 0.3  # added to each cost, in budgets for one trial
+    cost_growth: float = fitted(0.05, times=1.8)  # added too, as a share of what has been spent
+    cost_worth: float = fitted(4.0, times=1.8)  # the trials that the cost of an average one counts as
 
 
 C = Constants()

@@ -11,7 +11,7 @@ from hptune.strategies.bayes.features import Encoded
 from hptune.strategies.bayes.model import Process
 
 SLICES = 24  # for each metric beyond the first
-TOUCHING = 0.03  # length scales, below which all distances to a trial are alike
+TOUCHING = 0.04  # length scales, below which all distances to a trial are alike
 
 # numpy has no error function, and importing SciPy's takes longer than a short search does.
 _LOW, _HIGH, _STEP = -30.0, 10.0, 0.02

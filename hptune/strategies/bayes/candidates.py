@@ -28,6 +28,8 @@ class CandidateSearch:
         """Untried points, best first: random ones and mutations, then mutations of the best of those."""
         space, frame, parents = self.space, evidence.frame, evidence.elite
         rate, seen = C.moves / self._features.active(parents), set(self._keys(tried))
+        if frame is self._features.whole:
+            rate = min(rate, C.most_moved)
         pool, scores = tried[:0], np.empty(0)
         for turn, count in enumerate(C.mutants):
             copies = parents[rng.integers(len(parents), size=count)]

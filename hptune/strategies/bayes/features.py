@@ -41,12 +41,13 @@ class Features:
             np.flatnonzero(free & space.ordered),
             np.flatnonzero(free & ~space.ordered),
         )
-        self.logs = np.array([not isinstance(each, Choices) and each.scale.log for each in dimensions])
+        logs = np.array([not isinstance(each, Choices) and each.scale.log for each in dimensions])
         self.counts = counts(space)
+        self.log_reals, self.log_counts = logs & ~self.counts, logs & self.counts
         self._optional = np.array([space.column[name] for name in space.conditions], dtype=int)
         self._ratios = np.array([_ratio(dimensions[column]) for column in self.numbers])
-        self._sizes = np.array([dimensions[column].size for column in self._categories], dtype=int)
-        levels = np.minimum(self._sizes, MAX_LEVELS)
+        self._levels = np.array([dimensions[column].size for column in self._categories], dtype=int)
+        levels = np.minimum(self._levels, MAX_LEVELS)
         self._hot_owner = np.repeat(np.arange(len(levels)), levels)
         self._hot_level = np.array([level for count in levels for level in range(count)])
         hot = self._categories[self._hot_owner]
@@ -65,12 +66,11 @@ class Features:
         active = ~np.isnan(space.snap(np.random.default_rng(0).random((512, len(space))))) & free
         sizes = active.sum(axis=1).clip(1)
         self.dimensionality: Array = (sizes @ active + sizes.mean()) / (active.sum(axis=0) + 1)
-        trend = (
-            np.array([-C.count_slope * self.counts, np.full(len(space), C.log_curvature)])
-            * self.logs
-            / np.sqrt(self.dimensionality)
-        )
-        self._slopes, self._curvatures = trend[:, self.numbers]
+        slopes = C.log_real_slope * self.log_reals + C.log_count_slope * self.log_counts
+        curvatures = C.log_real_curvature * self.log_reals + C.plain_curvature * ~logs
+        self._slopes, self._curvatures = (np.array([slopes, curvatures]) / np.sqrt(self.dimensionality))[
+            :, self.numbers
+        ]
 
     def active(self, points: Array) -> float:
         """How many parameters these points usually have to vary."""
@@ -97,15 +97,15 @@ class Features:
         x = np.where(present, (units - centre) / frame.width[self.numbers], 0)
         if len(frame.axes):
             x = x @ (frame.axes.T / np.sum(frame.axes**2, axis=1))
-        places = (np.floor(points[:, self._categories] * self._sizes) % MAX_LEVELS)[:, self._hot_owner]
-        hot = (places == self._hot_level) - ~np.isnan(places) / self._sizes[self._hot_owner]
+        places = (np.floor(points[:, self._categories] * self._levels) % MAX_LEVELS)[:, self._hot_owner]
+        hot = (places == self._hot_level) - ~np.isnan(places) / self._levels[self._hot_owner]
         # A line, a parabola, and an exponential rise towards each bound. Each averages to about zero.
         t = (2 * x).clip(-2, 2)
         rise = np.exp(C.steepness * t.clip(-1, 1))
         parabola = (1.5 * t * t - 0.5) * present
         rises = [C.boundary * (np.exp(-C.steepness) * side - 0.5 / C.steepness) * present for side in (rise, 1 / rise)]
         basis = np.hstack([t * 3**0.5, parabola * C.quadratic, *rises, hot])
-        trend = (t @ self._slopes + parabola @ self._curvatures) * (frame is self.whole)
+        trend = (t @ self._slopes + t**2 @ self._curvatures) * (frame is self.whole)
         coordinates = np.hstack([x, C.inactive * ~np.isnan(points[:, self._optional]), hot * 0.5**0.5])
         return Encoded(coordinates, np.hstack([basis, basis @ self._sums, C.trend_sd * trend[:, None]]), trend)
 

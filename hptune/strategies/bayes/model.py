@@ -1,6 +1,6 @@
 """The Gaussian process. The losses are y(x) = m(x) + f(x) + noise, where f has the covariance
 
-    k(x, x') = signal · (1 + r) exp(-r)  +  a + interaction · a²
+    k(x, x') = LEVEL  +  signal · (1 + r) exp(-r)  +  a + interaction · a²
 
     r = √3 |(z(x) - z(x')) / lengths|      a Matérn-3/2 kernel on the coordinates z
     a = Σ amplitudeᵢ² φᵢ(x) φᵢ(x')         a linear model in the basis functions φ; a² holds their products in pairs
@@ -18,6 +18,8 @@ from hptune.strategies.bayes.features import Encoded, Features, Frame
 from hptune.strategies.constants import C
 
 JITTER = 1e-8  # of the largest variance, so that the covariance can always be factored
+LEVEL = 10.0  # so wide that the data alone say how good an unexplored place is
+USUAL_TRIALS = 20
 VARIANCES = len(C.variance_sds)
 
 
@@ -27,7 +29,7 @@ class Data(NamedTuple):
     points: Array
     y: Array
     known_noise: Array | float = 0.0  # variance that some points have on top of the fitted noise
-    is_loss: bool = False  # then the prior mean applies, and worse results are noisier; otherwise m is 0
+    is_loss: bool = False  # then the prior mean applies; otherwise m is 0
 
 
 class Terms(NamedTuple):
@@ -43,7 +45,7 @@ class Terms(NamedTuple):
 
     @property
     def k(self) -> Array:
-        return self.matern + self.a * (1 + C.interaction * self.a)
+        return LEVEL + self.matern + self.a * (1 + C.interaction * self.a)
 
 
 class Kernel:
@@ -53,11 +55,11 @@ class Kernel:
         self._data, features = data, data.features
         category, self._active = ~features.space.ordered, features.active(data.points)
         self._prior_lengths = C.length * features.dimensionality
-        self._prior_lengths *= np.exp(C.category_length * category + C.log_length * features.logs)
-        amplitudes = C.category_amplitude * category + C.log_amplitude * features.logs
-        amplitudes += C.parent_amplitude * features.parents
+        self._prior_lengths *= np.exp(C.category_length * category + C.log_real_length * features.log_reals)
+        if data.frame is features.whole:
+            self._prior_lengths *= (min(len(data.y), C.local_from) / USUAL_TRIALS) ** -C.refinement
+        amplitudes = C.category_amplitude * category + C.parent_amplitude * features.parents
         self._prior_amplitudes = np.exp(amplitudes) / np.sqrt(features.dimensionality)
-        self._noise_shape = np.exp(C.noise_growth * data.is_loss * (data.y - data.y.min()))
         self.set(np.zeros(len(features.space) + VARIANCES) if theta is None else theta)
 
     def set(self, theta: Array) -> None:
@@ -85,7 +87,7 @@ class Kernel:
     def noisy(self, covariance: Array) -> Array:
         """With noise on the data's points, which come first."""
         diagonal = np.full(len(covariance), JITTER * covariance.diagonal().max())
-        diagonal[: len(self._data.y)] += self.noise * self._noise_shape + self._data.known_noise
+        diagonal[: len(self._data.y)] += self.noise + self._data.known_noise
         return covariance + np.diag(diagonal)
 
     def gradient(self, encoded: Encoded, y: Array) -> Array:
@@ -101,7 +103,7 @@ class Kernel:
         by_own, by_shared = by_basis[: -features.shared], by_basis[-features.shared :]
         lengths = np.bincount(features.owners, by_coordinate, len(self.lengths))
         lengths = lengths - C.coupling * np.bincount(features.basis_owners, by_own, len(self.lengths))
-        by_noise = self.noise * w.diagonal() @ self._noise_shape
+        by_noise = self.noise * w.trace()
         return np.append(lengths, np.array([np.vdot(w, terms.matern), by_own.sum(), by_shared.sum(), by_noise]) / 2)
 
 
@@ -116,15 +118,10 @@ def _distances(a: Array, b: Array) -> Array:
     return np.sqrt(np.abs(squares, out=squares), out=squares)
 
 
-def _prior_mean(data: Data, at: Encoded, seen: Encoded) -> Array:
-    """It averages to zero over the data's points, as y does."""
-    return data.is_loss * (at.trend - seen.trend[: len(data.y)].mean())
-
-
 def fit(data: Data, steps: int | None = None) -> Array:
     """The most probable theta under normal priors, by Rprop, which needs neither a line search nor SciPy."""
     kernel, encoded = Kernel(data), data.features(data.points, data.frame)
-    y = data.y - _prior_mean(data, encoded, encoded)
+    y = data.y - data.is_loss * encoded.trend
     sd = np.append(np.full(len(kernel.lengths), C.length_sd), C.variance_sds)
     theta, step, previous = np.zeros(len(sd)), C.first_step * sd, np.zeros(len(sd))
     for _ in range(steps or C.steps):
@@ -144,11 +141,11 @@ class Process:
         self._seen = seen = self.kernel.scale(data.features(points, data.frame))
         covariance = self.kernel(seen, seen).k
         self._whiten = np.linalg.inv(np.linalg.cholesky(self.kernel.noisy(covariance))).T
-        self._alpha = self._whiten[:, :n] @ ((data.y - _prior_mean(data, seen, seen)[:n]) @ self._whiten[:n, :n])
+        self._alpha = self._whiten[:, :n] @ ((data.y - data.is_loss * seen.trend[:n]) @ self._whiten[:n, :n])
         self.fitted = self._mean(seen, covariance)  # at the points, and then at the pending ones
 
     def _mean(self, encoded: Encoded, cross: Array) -> Array:
-        return _prior_mean(self.data, encoded, self._seen) + cross @ self._alpha
+        return self.data.is_loss * encoded.trend + cross @ self._alpha
 
     def mean(self, encoded: Encoded) -> Array:
         return self._mean(encoded, self.kernel(self.kernel.scale(encoded), self._seen).k)

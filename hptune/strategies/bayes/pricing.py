@@ -9,14 +9,16 @@ from hptune.strategies.constants import C
 from hptune.strategies.cost import CostModel, learn_costs, room
 
 MOST_TRIALS = 1000  # that a budget is taken to be for; more of them are worth little
+SAMPLE = 64  # random points, whose mean cost is that of an average trial
 RULED_OUT = 1e4  # outweighs every other part of a score
 
 
 class Pricing:
     """Cost cooling, after Lee and others (2020): improvement per cost^w, where w falls to 0 as the budget is spent."""
 
-    def __init__(self, model: CostModel, weight: float, floor: float, most: float) -> None:
-        """Costs far below `floor` are all alike, and a trial may cost `most`."""
+    def __init__(self, model: CostModel, weight: float, floor: float, most: float, worth: float) -> None:
+        """Costs far below `floor` are all alike, and a trial may cost `most`. The trials so far count as `worth`."""
+        self.worth = worth
         self._model, self._weight, self._floor, self._most = model, weight, np.log(floor), np.log(max(most, 1e-300))
 
     def __call__(self, points: Array) -> Array:
@@ -41,5 +43,12 @@ def pricing(history: History, start: int, batched: bool) -> Pricing | None:
         spent = sum(history.costs[row].amount for row in rows if row in history.costs)
     share = max(spent / allowance.total, start / (allowance.trials or np.inf))
     floor = C.cost_floor * allowance.total / min(allowance.trials or MOST_TRIALS, MOST_TRIALS)
+    floor += C.cost_growth * spent
     weight = C.cost_weight * max(1 - share, 0) ** C.cost_cooling
-    return Pricing(model, weight, floor, np.inf if batched else room(history, model))
+    sample = history.space.snap(np.random.default_rng(0).random((SAMPLE, len(history.space))))
+    worth = (
+        C.cost_worth
+        * sum(history.costs[row].amount for row in rows if row in history.costs)
+        / model.costs(sample).mean()
+    )
+    return Pricing(model, weight, floor, np.inf if batched else room(history, model), worth)

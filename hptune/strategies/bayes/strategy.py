@@ -51,14 +51,16 @@ class Bayes(Strategy):
 
     def _opening(self, cheap: bool) -> Array:
         """A central point, and one that leans outwards. Where cost matters, further workers get small counts too."""
-        rng, ordered, counts = self.rng(1), self.space.ordered, self._features.counts
-        points = 0.5 + (latin_hypercube(rng, 2, len(self.space)) - 0.5) * C.spread**ordered
-        points[0, ordered] = 0.5
+        rng, features, ordered = self.rng(1), self._features, self.space.ordered
+        counts = features.counts
+        offsets = (
+            (latin_hypercube(rng, 2, len(self.space)) - 0.5) * C.spread**ordered * C.log_real_spread**features.log_reals
+        )
+        offsets[0, ordered] = 0
+        points = offsets + np.where(features.log_counts, C.log_count_opening, 0.5)
         if cheap:
             points = np.vstack([points, rng.random((MAX_BATCH, len(self.space)))])
             points[:, counts] = C.cost_opening * (0.5 + points[:, counts].clip(0, 1))
-        else:
-            points[0, counts & self._features.logs] = C.count_opening
         return points
 
     def _plan(self, history: History, start: int, size: int) -> Array:
@@ -68,7 +70,10 @@ class Bayes(Strategy):
             return history.points[:0]
         rows = np.flatnonzero(~pending)
         noisy = rows[-1] in history.noise  # then it takes more trials to tell the near ones apart
-        local = start >= (C.long_from if noisy else C.local_from) and start // size % 4 > 0 and self._has_numbers
+        tried, price = history.points[:start], pricing(history, start, size > 1)
+        # Many cheap trials say little about the expensive places, so they do not end the exploring.
+        age = min(start, max(2, price.worth)) if price else start
+        local = age >= (C.long_from if noisy else C.local_from) and start // size % 4 > 0 and self._has_numbers
         evidence = gather(history, rows, self._features, local, rng)
         if not any(np.ptp(data.y) for data in [*evidence.losses, *evidence.limits.values()]):
             return history.points[:0]
@@ -76,8 +81,7 @@ class Bayes(Strategy):
         running = history.points[:start][pending][-C.cap :]
         losses = [Process(data, theta, running) for data, theta in zip(evidence.losses, for_losses, strict=True)]
         limits = [Process(data, for_limits.get(key)) for key, data in evidence.limits.items()]
-        acquisition = Acquisition(losses, limits, evidence.counted, rng, self._scoring(start, noisy))
-        tried, price = history.points[:start], pricing(history, start, size > 1)
+        acquisition = Acquisition(losses, limits, evidence.counted, rng, self._scoring(age, noisy))
 
         def weight(points: Array) -> Array:
             prior = self.prior(points) if self.prior else PRIORITY * self._search.turns_due(points, tried)
@@ -90,7 +94,7 @@ class Bayes(Strategy):
         picks = acquisition.batch(self._features(pool, evidence.frame), size, weight(pool)) if size > 1 else []
         return np.vstack([pool[picks], pool[:32]])
 
-    def _scoring(self, count: int, noisy: bool) -> Scoring:
+    def _scoring(self, count: float, noisy: bool) -> Scoring:
         """Early on, a small gain is not worth a trial. Among categories, no value is nearer than another."""
         margin = C.margin * max(0, np.log(C.margin_until / count))
         if noisy:

@@ -7,16 +7,13 @@ import numpy as np
 from hptune.space.dimensions import Array
 from hptune.strategies.constants import C
 
-FAR = 100  # times its scale, beyond which the logarithm is flat
-
 _quantile = NormalDist().inv_cdf
 
 
 def warp_losses(losses: Array) -> Array:
     """Standardised losses that no blow-up can flatten. A failure, NaN, lies beyond the worst.
 
-    In one term of the map the worse losses become the normal quantiles of their ranks, as in Vizier. The other term
-    is a logarithm, which spreads the best ones out.
+    The best keep their spacing, and the others become the normal quantiles of their ranks, as in Vizier.
     """
     known = ~np.isnan(losses)
     values, inverse, counts = np.unique(losses[known], return_inverse=True, return_counts=True)
@@ -31,14 +28,9 @@ def warp_losses(losses: Array) -> Array:
         gaps *= np.sqrt((ranks[kept] ** 2 @ counts[kept]) / (gaps**2 @ counts[kept] or 1))
         levels = ranks * C.tail
         levels[kept] = gaps
-        behind = values / 4 - values[0] / 4  # a median adds two of these
-        usual = C.log_scale * np.median(behind[inverse]) or behind[kept][-1] or 1
-        logs = np.log1p(np.minimum(behind / FAR, usual) / usual * FAR)
-        levels = levels / (levels[inverse].std() or 1) + C.log_weight * logs / (logs[inverse].std() or 1)
         warped[:] = levels[-1] + C.failure * (levels[-1] - levels[0])
         warped[known] = levels[inverse]
-    standardised: Array = (warped - warped.mean()) / (warped.std() or 1)
-    return standardised - C.offset
+    return (warped - warped.mean()) / (warped.std() or 1)
 
 
 def warp_errors(errors: Array, losses: Array, warped: Array) -> Array:
