@@ -10,7 +10,7 @@ from hptune.experiment.loading import load_experiment
 from hptune.strategies.bayes import regression
 from hptune.strategies.bayes.acquisition import Acquisition, Scoring
 from hptune.strategies.bayes.features import Features
-from hptune.strategies.bayes.model import VARIANCES, Data, Kernel, Process, fit
+from hptune.strategies.bayes.model import LEVEL, VARIANCES, Data, Kernel, Process, fit
 from hptune.strategies.bayes.warping import warp_losses
 from hptune.strategies.constants import C
 from tests.support import UNIT
@@ -56,7 +56,8 @@ def test_the_kernel_is_its_formula(data):
     found = covariance(kernel, data.points, data.points)
     for i, j in [(0, 0), (0, 1), (7, 20)]:
         r, a = math.sqrt(3) * np.linalg.norm((z[i] - z[j]) / kernel.lengths[FEATURES.owners]), basis[i] @ basis[j]
-        assert found[i, j] == pytest.approx(kernel.signal * (1 + r) * math.exp(-r) + a + C.interaction * a**2)
+        matern = kernel.signal * (1 + r) * math.exp(-r)
+        assert found[i, j] == pytest.approx(LEVEL + matern + a + C.interaction * a**2)
     assert np.linalg.eigvalsh(found).min() > 0
 
 
@@ -73,11 +74,18 @@ def test_the_posterior_is_the_textbook_one(data):
     model, asked = Process(data, THETA), draws(6, seed=1)
     noisy = model.kernel.noisy(covariance(model.kernel, data.points, data.points))
     cross, trend = covariance(model.kernel, asked, data.points), encode(data.points).trend
-    means = encode(asked).trend - trend.mean() + cross @ np.linalg.solve(noisy, data.y - trend + trend.mean())
+    means = encode(asked).trend + cross @ np.linalg.solve(noisy, data.y - trend)
     joint = covariance(model.kernel, asked, asked) - cross @ np.linalg.solve(noisy, cross.T)
     assert model.predict(encode(asked))[0] == pytest.approx(means)
     assert model.predict(encode(asked))[1] == pytest.approx(joint.diagonal())
     assert model.covariance(encode(asked)) == pytest.approx(joint)
+
+
+def test_the_prior_mean_favours_a_middling_rate_and_a_large_count():
+    keys = {"space": {"rate": PARAMETERS["rate"], "rounds": {"type": "int", "low": 10, "high": 1000, "log": True}}}
+    features = Features(load_experiment(keys, runnable=False).search_space)
+    points = np.array([[0.5, 1], [0.5, 0], [0, 0], [1, 0]])
+    assert (np.diff(features(points, features.whole).trend) > 0).all()
 
 
 def test_a_running_trial_removes_variance_and_leaves_the_mean(data):

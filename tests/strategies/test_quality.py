@@ -131,3 +131,8 @@ def test_the_users_own_strategy(project):
     assert len(project.trials) == 5
     project.experiment(strategy="mine.Count")
     assert "could not be made" in project.run(status=2).stderr
+
+
+def test_bayes_does_not_open_beside_a_start_point_at_the_centre():
+    start, second = simulate(bowl, 2, space=CUBE, start=dict.fromkeys(CUBE, 0.501))
+    assert max(abs(second.params[name] - start.params[name]) for name in CUBE) > 0.1

@@ -16,9 +16,9 @@ RULED_OUT = 1e4  # outweighs every other part of a score
 class Pricing:
     """Cost cooling, after Lee and others (2020): improvement per cost^w, where w falls to 0 as the budget is spent."""
 
-    def __init__(self, model: CostModel, weight: float, floor: float, most: float, worth: float) -> None:
-        """Costs far below `floor` are all alike, and a trial may cost `most`. The trials so far count as `worth`."""
-        self.worth = worth
+    def __init__(self, model: CostModel, weight: float, floor: float, most: float, age: float) -> None:
+        """Costs far below `floor` are all alike, and a trial may cost `most`. The trials so far count as `age`."""
+        self.age = age
         self._model, self._weight, self._floor, self._most = model, weight, np.log(floor), np.log(max(most, 1e-300))
 
     def __call__(self, points: Array) -> Array:
@@ -38,17 +38,13 @@ def pricing(history: History, start: int, batched: bool) -> Pricing | None:
     rows = [row for row in history.finished if row < start] if history.allowance else []
     if not (allowance := history.allowance) or not (model := learn_costs(history, rows)):
         return None
-    spent = allowance.total - allowance.left
-    if batched and allowance.shared:
-        spent = sum(history.costs[row].amount for row in rows if row in history.costs)
+    paid = sum(history.costs[row].amount for row in rows if row in history.costs)
+    spent = paid if batched and allowance.shared else allowance.total - allowance.left
     share = max(spent / allowance.total, start / (allowance.trials or np.inf))
     floor = C.cost_floor * allowance.total / min(allowance.trials or MOST_TRIALS, MOST_TRIALS)
     floor += C.cost_growth * spent
     weight = C.cost_weight * max(1 - share, 0) ** C.cost_cooling
-    sample = history.space.snap(np.random.default_rng(0).random((SAMPLE, len(history.space))))
-    worth = (
-        C.cost_worth
-        * sum(history.costs[row].amount for row in rows if row in history.costs)
-        / model.costs(sample).mean()
-    )
-    return Pricing(model, weight, floor, np.inf if batched else room(history, model), worth)
+    # Many cheap trials say little about the expensive places, so they count as few until the budget nears its end.
+    average = model.costs(history.space.snap(np.random.default_rng(0).random((SAMPLE, len(history.space))))).mean()
+    age = min(start, max(2, C.cost_worth * paid / max(average, 1e-300), start * share**2))
+    return Pricing(model, weight, floor, np.inf if batched else room(history, model), age)

@@ -15,6 +15,7 @@ from hptune.strategies.constants import C
 
 FITS = 8  # for each doubling of the trials
 MAX_BATCH = 256
+ALIKE = 0.05  # in the unit cube
 PRIORITY = 100  # outweighs the difference between two scores
 
 Thetas = tuple[list[Array], dict[int, Array]]
@@ -39,7 +40,9 @@ class Bayes(Strategy):
     def propose(self, history: History) -> Candidates:
         count = len(history)
         if len(history.finished) < 2:
-            yield self._opening(cheap=history.allowance is not None)
+            points = self._opening(cheap=history.allowance is not None)
+            gaps = np.nan_to_num(np.abs(history.points - self.space.snap(points[:1]))).max(axis=1)
+            yield points[int((gaps < ALIKE).any()) :]  # a start point may lie at the centre
             return
         size = 1 if count < C.long_from else min(stride(count, C.batches), MAX_BATCH)
         start = count - count % size
@@ -50,17 +53,15 @@ class Bayes(Strategy):
         yield batch
 
     def _opening(self, cheap: bool) -> Array:
-        """A central point, and one that leans outwards. Where cost matters, further workers get small counts too."""
+        """A central point, and one away from it. Where cost matters, further workers get small counts too."""
         rng, features, ordered = self.rng(1), self._features, self.space.ordered
-        counts = features.counts
-        offsets = (
-            (latin_hypercube(rng, 2, len(self.space)) - 0.5) * C.spread**ordered * C.log_real_spread**features.log_reals
-        )
+        spreads = C.spread**ordered * C.log_real_spread**features.log_reals
+        offsets = (latin_hypercube(rng, 2, len(self.space)) - 0.5) * spreads
         offsets[0, ordered] = 0
         points = offsets + np.where(features.log_counts, C.log_count_opening, 0.5)
         if cheap:
             points = np.vstack([points, rng.random((MAX_BATCH, len(self.space)))])
-            points[:, counts] = C.cost_opening * (0.5 + points[:, counts].clip(0, 1))
+            points[:, features.counts] = C.cost_opening * (0.5 + points[:, features.counts].clip(0, 1))
         return points
 
     def _plan(self, history: History, start: int, size: int) -> Array:
@@ -71,8 +72,7 @@ class Bayes(Strategy):
         rows = np.flatnonzero(~pending)
         noisy = rows[-1] in history.noise  # then it takes more trials to tell the near ones apart
         tried, price = history.points[:start], pricing(history, start, size > 1)
-        # Many cheap trials say little about the expensive places, so they do not end the exploring.
-        age = min(start, max(2, price.worth)) if price else start
+        age = price.age if price else start
         local = age >= (C.long_from if noisy else C.local_from) and start // size % 4 > 0 and self._has_numbers
         evidence = gather(history, rows, self._features, local, rng)
         if not any(np.ptp(data.y) for data in [*evidence.losses, *evidence.limits.values()]):
