@@ -112,7 +112,7 @@ def write(values):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cost", action="store_true", help="fit the constants for budgets of time, and no others")
-    parser.add_argument("--rounds", type=int, default=6)
+    parser.add_argument("--rounds", type=int, default=12)
     parser.add_argument("--seeds", type=int, default=4, help="for the report")
     parser.add_argument("--write", action="store_true", help="put the new values into constants.py")
     options, rng = parser.parse_args(), np.random.default_rng(0)

@@ -23,6 +23,8 @@ def _key(trial: Running | Trial) -> bytes:
 class Comparison:
     """A plan for the one loop. Each search goes on until it needs a point that no search has had evaluated."""
 
+    adaptive = True
+
     def __init__(self, variants: dict[str, Experiment], seeds: int, trials: int, log: Log) -> None:
         self.trials, self.leaders = trials, list[Trial]()
         self.losses = {label: np.full((seeds, trials), math.inf) for label in variants}  # the best so far

@@ -32,14 +32,14 @@ def _sample(space: Space) -> list[Params]:
     return list({identity(params): params for params in points if space.allows(params)}.values())
 
 
-def dearness(experiment: Experiment, log: Log) -> float:
+def dearness(experiment: Experiment, log: Log, adaptive: bool) -> float:
     """How many times longer than the trials so far the coming ones should take, where trials are what is counted."""
     budget, trials, space = experiment.budget, log.finished()[-SAMPLES:], experiment.search_space
     if budget.time or budget.cost or not (seconds := [trial.seconds for trial in trials if trial.status == "ok"]):
         return 1.0
-    if experiment.strategy.name in ("grid", "random", "sobol"):
+    if adaptive:
+        coming = [trial.params for trial in trials[-RECENT:] if space.contains(trial.params)]
+    else:
         tried = {identity(trial.params) for trial in trials}
         coming = [params for params in _sample(space) if identity(params) not in tried]
-    else:
-        coming = [trial.params for trial in trials[-RECENT:] if space.contains(trial.params)]
     return (seconds_a_trial(space, trials, coming) or 0) / max(float(np.mean(seconds)), 1e-9) or 1.0

@@ -142,7 +142,7 @@ class Loop:
             self.plan.leaders,
             running,
             share,
-            lambda: dearness(self.experiment, self.log),
+            lambda: dearness(self.experiment, self.log, self.plan.adaptive),
             self.executor.waiting,
         )
 

@@ -47,6 +47,8 @@ def most_trials(experiment: Experiment) -> int | None:
 class Plan(Protocol):
     """What the loop asks of a Schedule, or of a comparison of many."""
 
+    adaptive: bool
+
     @property
     def leaders(self) -> list[Trial]: ...
     def propose(self, number: int, elapsed: float = 0.0) -> Running | None: ...
@@ -67,7 +69,8 @@ class Schedule:
         self.spending = Spending(experiment, self.standings, since)
         self._history = History(self._space, len(goal.metrics), len(experiment.requirements))
         self._proposer = Proposer(make_strategy(experiment, earlier), self._history, experiment.start)
-        self._learns = self._proposer.strategy.adaptive or self.spending.weighs_cost
+        self.adaptive = self._proposer.strategy.adaptive
+        self._learns = self.adaptive or self.spending.weighs_cost
         self._rows: dict[int, int] = {}  # the history's row for each running trial that informs one
         self._exhausted = False
         self._stopper = Stopper(goal, stopping.min_steps, stopping.max_steps) if stopping else None

@@ -14,54 +14,57 @@ def fitted(value: Number, **step: float) -> Number:
 @dataclass
 class Constants:
     # The opening
-    log_count_opening: float = fitted(0.84, plus=0.07)  # the place in its range at which a log-scaled count opens
-    spread: float = fitted(1.33, times=1.3)  # how far the second point lies from the first
-    log_real_spread: float = fitted(0.25, times=1.5)  # a factor on that for a log-scaled real, such as a rate
-    branches_until: int = 16  # the trial up to which every branch of a conditional space is given its turns
+    log_count_opening: float = fitted(0.83, plus=0.07)  # the place in its range at which a log-scaled count opens
+    spread: float = fitted(1.41, times=1.3)  # how far the second point lies from the first
+    log_real_spread: float = fitted(0.26, times=1.5)  # a factor on that for a log-scaled real, such as a rate
+    branches_until: int = 16  # the trial up to which every branch of a conditional space is given a turn
+    second_turn: float = fitted(3.01, times=1.6)  # added to the score of a branch that has had one, among four or more
 
     # The warping of the losses
-    linear_share: float = fitted(0.42, times=1.35)  # of the losses, the best, which keep their spacing
-    tail: float = fitted(0.95, times=1.35)  # how far the rest are stretched
+    linear_share: float = fitted(0.4, times=1.35)  # of the losses, the best, which keep their spacing
+    tail: float = fitted(1.03, times=1.35)  # how far the rest are stretched
     failure: float = 0.1  # how far beyond the worst a failure lies, as a share of the range
 
     # The features
     input_warp: float = fitted(0.8, plus=0.2)  # how far a plain positive range is moved towards its logarithm
     inactive: float = 0.3  # the distance between a parameter's being active and not
     quadratic: float = fitted(0.43, times=1.5)  # the weights of basis functions, beside the linear one's √3
-    boundary: float = fitted(1.87, times=1.5)
+    boundary: float = fitted(1.45, times=1.5)
     steepness: float = 3.3  # of the boundary functions
 
     # The prior mean at a range's bounds, in standard deviations of the warped losses
-    log_real_curvature: float = fitted(1.76, plus=0.3)  # a log-scaled real is presumed best well inside its range
-    plain_curvature: float = fitted(0.5, plus=0.3)  # and so, less firmly, is a number on a plain scale
-    log_real_slope: float = fitted(0.31, plus=0.2)  # too high a rate is worse than too low a one
-    log_count_slope: float = fitted(-0.191, plus=0.2)  # a larger log-scaled count is presumed better
-    trend_sd: float = fitted(1.38, times=2)  # how freely the data rescale that mean, as a shared basis function
+    log_real_curvature: float = fitted(1.72, plus=0.3)  # a log-scaled real is presumed best well inside its range
+    plain_curvature: float = fitted(0.48, plus=0.3)  # and so, less firmly, is a number on a plain scale
+    log_real_slope: float = fitted(0.32, plus=0.2)  # too high a rate is worse than too low a one
+    log_count_slope: float = fitted(-0.195, plus=0.2)  # a larger log-scaled count is presumed better
+    trend_sd: float = fitted(1.39, times=2)  # how freely the data rescale that mean, as a shared basis function
 
     # The priors of the kernel, normal in the logarithm
-    length: float = fitted(0.101, times=1.35)  # for each active parameter
+    length: float = fitted(0.1, times=1.35)  # for each active parameter
     length_sd: float = fitted(0.77, times=1.3)
-    log_real_length: float = fitted(-0.68, plus=0.3)  # added for a log-scaled real
-    category_length: float = fitted(1.19, plus=0.4)
-    refinement: float = fitted(0.124, plus=0.15)  # length scales fall as this power of the trials
-    category_amplitude: float = fitted(-0.7, plus=0.35)  # of its basis functions
-    parent_amplitude: float = fitted(1.42, plus=0.4)  # for a parameter that switches others on
-    signal: float = fitted(0.198, plus=0.5)  # the four variances
-    additive: float = fitted(-1.7, plus=0.5)
-    shared: float = fitted(-0.51, plus=0.6)
-    noise: float = fitted(-5.47, plus=0.8)
+    log_real_length: float = fitted(-0.67, plus=0.3)  # added for a log-scaled real
+    category_length: float = fitted(1.09, plus=0.4)
+    refinement: float = fitted(0.109, plus=0.15)  # length scales fall as this power of the trials
+    category_amplitude: float = fitted(-0.81, plus=0.35)  # of its basis functions
+    parent_amplitude: float = fitted(1.29, plus=0.4)  # for a parameter that switches others on
+    signal: float = fitted(0.28, plus=0.5)  # the four variances
+    additive: float = fitted(-1.5, plus=0.5)
+    shared: float = fitted(-0.69, plus=0.6)
+    noise: float = fitted(-5.49, plus=0.8)
     variance_sds: tuple[float, ...] = (1.0, 1.5, 1.7, 1.2)
     coupling: float = fitted(0.97, plus=0.25)  # a parameter's amplitude falls as this power of its length scale
-    interaction: float = fitted(0.21, times=1.8)  # the weight of the products of two basis functions
+    interaction: float = fitted(0.23, times=1.8)  # the weight of the products of two basis functions
     steps: int = 7  # of the fit
     first_step: float = 0.42  # in prior standard deviations
 
     # The acquisition
     exploration: float = fitted(0.85, times=1.25)  # a factor on the standard deviation
-    margin: float = fitted(0.33, plus=0.06)  # that an improvement must clear, times log(margin_until / trials)
-    margin_until: int = fitted(33, times=1.4)
-    locality: float = fitted(1.28, plus=0.4)  # the penalty for each length scale away from the best trial
-    novelty: float = fitted(1.28, plus=0.3)  # the reward for the logarithm of the distance to the nearest trial
+    margin: float = fitted(0.32, plus=0.06)  # that an improvement must clear, times log(margin_until / trials)
+    margin_until: int = fitted(32, times=1.4)
+    locality: float = fitted(1.34, plus=0.4)  # the penalty for each length scale away from the best trial
+    novelty: float = fitted(1.23, plus=0.3)  # the reward for the logarithm of the distance to the nearest trial
+    roam_from: int = 32  # the trial from which every other score has no margin, locality or novelty
+    roam_exploration: float = 1.5  # and this exploration
     noisy_margin: float = 0.1  # added once repeats have measured noise
     noisy_novelty: float = 1.0
     batch_exploration: float = 0.25  # a batch already spreads out
@@ -70,9 +73,9 @@ class Constants:
     randoms: int = 200
     mutants: tuple[int, ...] = (300, 200, 200)  # in each round
     parents: int = 3
-    sigma: float = fitted(0.56, times=1.3)  # a mutation's size in the first round
+    sigma: float = fitted(0.62, times=1.3)  # a mutation's size in the first round
     shrink: float = fitted(0.42, times=1.25)  # and its factor from round to round
-    moves: float = fitted(2.69, times=1.25)  # parameters that a mutation changes
+    moves: float = fitted(2.71, times=1.25)  # parameters that a mutation changes
     most_moved: float = 0.35  # as a share of them, at most, unless the model is local
 
     # Local models and long runs
@@ -89,21 +92,21 @@ class Constants:
     whole_curves: int = 30  # from which the ends of stopped trials are estimated
 
     # The model of cost, in its logarithm
-    cost_power: float = fitted(0.19, plus=0.2)  # cost is presumed to grow as this power of each count
-    cost_power_sd: float = fitted(0.47, times=1.5)
+    cost_power: float = fitted(0.158, plus=0.2)  # cost is presumed to grow as this power of each count
+    cost_power_sd: float = fitted(0.51, times=1.5)
     cost_other_sd: float = fitted(0.46, times=1.6)  # across another number's range, or for a category's value
     cost_branch_sd: float = 1.0  # for a category that switches other parameters on
     cost_curvature: float = 0.5  # of what the power law leaves out
     cost_noise: float = 0.2
 
     # The search under a budget of time or cost
-    cost_opening: float = fitted(0.25, times=1.8)  # the place in its range at which a count opens
-    cost_weight: float = fitted(2.09, times=1.5)  # the power of the cost by which improvement is divided at first
+    cost_opening: float = fitted(0.26, times=1.8)  # the place in its range at which a count opens
+    cost_weight: float = fitted(2.42, times=1.5)  # the power of the cost by which improvement is divided at first
     cost_cooling: float = fitted(1.05, times=1.8)  # it falls as this power of the share of the budget that is left
-    cost_caution: float = fitted(1.15, plus=0.6)  # standard deviations by which the unknown is presumed dearer
+    cost_caution: float = fitted(1.42, plus=0.6)  # standard deviations by which the unknown is presumed dearer
     cost_floor: float = 0.3  # added to each cost, in budgets for one trial
-    cost_growth: float = fitted(0.05, times=1.8)  # added too, as a share of what has been spent
-    cost_worth: float = fitted(4.0, times=1.8)  # the trials that the cost of an average one counts as
+    cost_growth: float = fitted(0.041, times=1.8)  # added too, as a share of what has been spent
+    cost_worth: float = fitted(3.56, times=1.8)  # the trials that the cost of an average one counts as
 
 
 C = Constants()

@@ -82,6 +82,12 @@ def test_bayes_finds_a_small_branch_beside_a_large_one(seed):
     assert min(trial.value for trial in trials) < 0.01
 
 
+def test_bayes_goes_on_looking_elsewhere_once_it_has_converged():
+    late = simulate(bowl, 80, space=CUBE)[60:]
+    distances = [math.sqrt(trial.value) for trial in late]
+    assert min(distances) < 0.01 and sum(distance > 0.2 for distance in distances) >= 3
+
+
 def test_bayes_follows_a_slanting_valley_in_a_long_run():
     def valley(params):
         return bowl(params) + 1000 * (sum(params.values()) - 1.2) ** 2

@@ -10,6 +10,9 @@ from hptune.strategies.bayes.evidence import Evidence
 from hptune.strategies.bayes.features import Features, Frame
 from hptune.strategies.constants import C
 
+PRIORITY = 100  # outweighs the difference between two scores
+MANY_BRANCHES = 4
+
 Score = Callable[[Array], Array]
 
 
@@ -64,10 +67,11 @@ class CandidateSearch:
         return new
 
     def turns_due(self, points: Array, tried: Array) -> Array:
-        """The opening turns that each point's branches have yet to get: one each, or two where there are many."""
+        """What a point gains while its branch is new. A hopeless or expensive branch gets no second turn."""
         due = np.zeros(len(points))
         for column, size in self._forks.items() if len(tried) < C.branches_until else ():
-            due += np.maximum(min(2, size // 2) - (points[:, [column]] == tried[:, column]).sum(axis=1), 0)
+            turns = (points[:, [column]] == tried[:, column]).sum(axis=1)
+            due += PRIORITY * (turns == 0) + C.second_turn * (turns == 1) * (size >= MANY_BRANCHES)
         return due
 
     def _keys(self, points: Array) -> list[float]:

@@ -16,7 +16,6 @@ from hptune.strategies.constants import C
 FITS = 8  # for each doubling of the trials
 MAX_BATCH = 256
 ALIKE = 0.05  # in the unit cube
-PRIORITY = 100  # outweighs the difference between two scores
 
 Thetas = tuple[list[Array], dict[int, Array]]
 
@@ -73,7 +72,8 @@ class Bayes(Strategy):
         noisy = rows[-1] in history.noise  # then it takes more trials to tell the near ones apart
         tried, price = history.points[:start], pricing(history, start, size > 1)
         age = price.age if price else start
-        local = age >= (C.long_from if noisy else C.local_from) and start // size % 4 > 0 and self._has_numbers
+        roams = start // size % (4 if age >= C.long_from else 2) == 0
+        local = not roams and age >= (C.long_from if noisy else C.local_from) and self._has_numbers
         evidence = gather(history, rows, self._features, local, rng)
         if not any(np.ptp(data.y) for data in [*evidence.losses, *evidence.limits.values()]):
             return history.points[:0]
@@ -81,10 +81,10 @@ class Bayes(Strategy):
         running = history.points[:start][pending][-C.cap :]
         losses = [Process(data, theta, running) for data, theta in zip(evidence.losses, for_losses, strict=True)]
         limits = [Process(data, for_limits.get(key)) for key, data in evidence.limits.items()]
-        acquisition = Acquisition(losses, limits, evidence.counted, rng, self._scoring(age, noisy))
+        acquisition = Acquisition(losses, limits, evidence.counted, rng, self._scoring(age, noisy, roams))
 
         def weight(points: Array) -> Array:
-            prior = self.prior(points) if self.prior else PRIORITY * self._search.turns_due(points, tried)
+            prior = self.prior(points) if self.prior else self._search.turns_due(points, tried)
             return prior + price(points) if price else prior
 
         def score(points: Array) -> Array:
@@ -94,13 +94,15 @@ class Bayes(Strategy):
         picks = acquisition.batch(self._features(pool, evidence.frame), size, weight(pool)) if size > 1 else []
         return np.vstack([pool[picks], pool[:32]])
 
-    def _scoring(self, count: float, noisy: bool) -> Scoring:
+    def _scoring(self, count: float, noisy: bool, roams: bool) -> Scoring:
         """Early on, a small gain is not worth a trial. Among categories, no value is nearer than another."""
         margin = C.margin * max(0, np.log(C.margin_until / count))
         if noisy:
             return Scoring(1, margin + C.noisy_margin, novelty=C.noisy_novelty, latent=True)
         if count >= C.long_from:
             return Scoring(C.batch_exploration)
+        if roams and count >= C.roam_from:  # or the search would stay in the first good basin
+            return Scoring(C.roam_exploration)
         return Scoring(C.exploration, margin, C.locality * self.space.ordered.mean(), C.novelty)
 
     def _recent_fit(self, history: History) -> Thetas:
