@@ -106,7 +106,8 @@ def test_bayes_opens_cheaply_and_spends_late():
 
 def test_weighing_cost_gives_a_better_result_for_the_money():
     def best(seed, blind):
-        points = search("bayes", 150, seed, blind=blind).history.params
-        return min(loss(p) for p, spent in zip(points, np.cumsum([*map(cost, points)]), strict=True) if spent <= 150)
+        points = search("bayes", 100, seed, blind=blind).history.params
+        return min(loss(p) for p, spent in zip(points, np.cumsum([*map(cost, points)]), strict=True) if spent <= 100)
 
-    assert np.median([best(seed, False) for seed in range(5)]) < np.median([best(seed, True) for seed in range(5)])
+    weighed, blind = (np.array([best(seed, blind) for seed in range(8)]) for blind in (False, True))
+    assert (weighed[:, None] < blind).mean() > 0.7
