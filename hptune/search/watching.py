@@ -10,6 +10,7 @@ from hptune.search.fingerprints import Fingerprints
 WRITTEN = "written"  # in place of a fingerprint: trials write this file, so its changes mean nothing
 UNSURE = "?"  # before a fingerprint: no whole trial has left this file alone yet, so it may be an output
 CHECK_SHARE = 0.02  # of the run's time, at most
+EARLY_CHECKS = 8  # are made however quick the trials are, so that an output's touches are counted apart
 
 
 @dataclass
@@ -36,6 +37,7 @@ class Watching:
         self.files: dict[str, Watched] = {}
         self._prints, self._in_output = prints, in_output
         self._checked, self._due, self._whole = time.monotonic(), 0.0, False
+        self._checks = 0
 
     def add(self, key: str, path: Path, mark: str) -> str:
         self.files[key] = Watched(path, mark.lstrip(UNSURE), self._prints.stamp(path), not mark.startswith(UNSURE))
@@ -63,7 +65,8 @@ class Watching:
                 continue
             file.edited |= file.is_input and not self._prints.matches(file.path, file.fingerprint)
         self._checked, self._whole = time.monotonic(), False
-        self._due = self._checked + (self._checked - began) / CHECK_SHARE
+        self._checks += 1
+        self._due = self._checked + (self._checked - began) / CHECK_SHARE * (self._checks >= EARLY_CHECKS)
         return news
 
     def _is_output(self, key: str, file: Watched) -> bool:

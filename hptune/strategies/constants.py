@@ -18,6 +18,7 @@ class Constants:
     spread: float = fitted(1.41, times=1.3)  # how far the second point lies from the first
     log_real_spread: float = fitted(0.26, times=1.5)  # a factor on that for a log-scaled real, such as a rate
     branches_until: int = 16  # the trial up to which every branch of a conditional space is given a turn
+    specials_from: int = 6  # the trial from which each special value of a range is given one too
     second_turn: float = fitted(3.01, times=1.6)  # added to the score of a branch that has had one, among four or more
 
     # The warping of the losses

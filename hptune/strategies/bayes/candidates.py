@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from hptune.space.dimensions import Array
+from hptune.space.dimensions import Array, Extended
 from hptune.strategies.base import mutate
 from hptune.strategies.bayes.evidence import Evidence
 from hptune.strategies.bayes.features import Features, Frame
@@ -26,6 +26,12 @@ class CandidateSearch:
             for column, (name, dimension) in enumerate(self.space.dimensions.items())
             if features.parents[column] and not dimension.ordered and name not in self.space.conditions
         }
+        self._specials = [
+            (column, unit)
+            for column, dimension in enumerate(self.space.dimensions.values())
+            if isinstance(dimension, Extended)
+            for unit in dimension.encode(dimension.also.values)
+        ]
 
     def __call__(self, score: Score, evidence: Evidence, tried: Array, rng: np.random.Generator) -> Array:
         """Untried points, best first: random ones and mutations, then mutations of the best of those."""
@@ -72,6 +78,9 @@ class CandidateSearch:
         for column, size in self._forks.items() if len(tried) < C.branches_until else ():
             turns = (points[:, [column]] == tried[:, column]).sum(axis=1)
             due += PRIORITY * (turns == 0) + C.second_turn * (turns == 1) * (size >= MANY_BRANCHES)
+        # A special value lies at a bound, where the prior mean is poor, and the range says little about it.
+        for column, unit in self._specials if C.specials_from <= len(tried) < C.branches_until else ():
+            due += PRIORITY * np.isclose(points[:, column], unit) * (not np.isclose(tried[:, column], unit).any())
         return due
 
     def _keys(self, points: Array) -> list[float]:
