@@ -73,13 +73,15 @@ class CandidateSearch:
         return new
 
     def turns_due(self, points: Array, tried: Array) -> Array:
-        """What a point gains while its branch is new. A hopeless or expensive branch gets no second turn."""
+        """What a point gains while its branch or special value is new. A hopeless branch gets no second turn."""
         due = np.zeros(len(points))
-        for column, size in self._forks.items() if len(tried) < C.branches_until else ():
+        if len(tried) >= C.branches_until:
+            return due
+        for column, size in self._forks.items():
             turns = (points[:, [column]] == tried[:, column]).sum(axis=1)
             due += PRIORITY * (turns == 0) + C.second_turn * (turns == 1) * (size >= MANY_BRANCHES)
         # A special value lies at a bound, where the prior mean is poor, and the range says little about it.
-        for column, unit in self._specials if C.specials_from <= len(tried) < C.branches_until else ():
+        for column, unit in self._specials if len(tried) >= C.specials_from else ():
             due += PRIORITY * np.isclose(points[:, column], unit) * (not np.isclose(tried[:, column], unit).any())
         return due
 
