@@ -19,8 +19,8 @@ from benchmarks.speedup import win_rate
 from benchmarks.tables import search_space
 from benchmarks.tuners import in_parallel, kept, optuna_study, suggest
 from hptune.experiment.loading import load_experiment
-from hptune.results.trial import Trial
-from hptune.search.schedule import Schedule
+from hptune.storage.trial import Trial
+from hptune.study.scheduler import Schedule
 
 BUDGETS = {"tight": 10, "roomy": 30}  # in average trials
 # The model, its data and rows, its space, and the cheap ends of the parameters that drive its cost.

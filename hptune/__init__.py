@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from os import PathLike
 
-    from hptune.results.results import Results
+    from hptune.storage.results import Results
 
 __version__ = "0.1.0"
 __all__ = ["HptuneError", "InputError", "RunError", "load", "run"]
@@ -31,8 +31,8 @@ def run(
     Raises InputError for bad input, and RunError where no trial succeeded or the run could not go on.
     """
     from hptune.experiment.loading import load_experiment
-    from hptune.search.opening import Options
-    from hptune.search.session import run_experiment
+    from hptune.runner.run import run_experiment
+    from hptune.study.resume import Options
 
     ending = run_experiment(
         load_experiment(experiment, overrides), Options(restart, resume, retry_failed, debug, retune)
@@ -43,6 +43,6 @@ def run(
 
 def load(path: str | PathLike[str]) -> Results:
     """Read a trial log, also while its run goes on."""
-    from hptune.results.results import Results
+    from hptune.storage.results import Results
 
     return Results.read(path)

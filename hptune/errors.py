@@ -1,4 +1,4 @@
-"""The errors that users see. Each message gives a cause and a mend."""
+"""The errors that users see. Each message gives a cause and a fix."""
 
 from collections.abc import Iterable
 

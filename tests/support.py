@@ -14,9 +14,10 @@ from pathlib import Path
 import psutil
 
 from hptune.experiment.loading import load_experiment
-from hptune.results.trial import Trial
-from hptune.search.judging import judge
-from hptune.search.schedule import Schedule
+from hptune.storage.trial import Trial
+from hptune.study.scheduler import Schedule
+from hptune.study.scoring import judge
+from tests.launcher import launch
 
 ROOT = Path(__file__).parents[1]
 HPTUNE = str(Path(sys.executable).with_name("hptune"))
@@ -59,15 +60,13 @@ class Project:
         self.write("experiment.yaml", json.dumps(keys, indent=1))
 
     def cli(self, *arguments, status=0, env=None, **options):
-        done = subprocess.run(
-            [HPTUNE, *map(str, arguments)],
-            cwd=self.folder,
-            env=os.environ | (env or {}),
-            capture_output=True,
-            text=True,
-            timeout=120,
-            **options,
-        )
+        """With `options` for subprocess.run, the installed program is started. Otherwise a fork stands in for it."""
+        arguments, env = list(map(str, arguments)), os.environ | (env or {})
+        if options:
+            options |= {"cwd": self.folder, "env": env, "capture_output": True, "text": True, "timeout": 120}
+            done = subprocess.run([HPTUNE, *arguments], **options)
+        else:
+            done = launch(arguments, self.folder, env)
         assert done.returncode == status, done.stdout + done.stderr
         assert "hptune/cli/app.py" not in done.stderr, done.stderr
         return done

@@ -15,14 +15,16 @@ from tests.support import ROOT, UNIT
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 MAY_IMPORT = {
     "space": set(),
-    "results": set(),
+    "storage": set(),
+    "inputs": {"storage"},
     "strategies": {"space"},
-    "objectives": {"results", "processes"},
-    "execution": {"results", "objectives", "processes"},
-    "experiment": {"space", "results", "objectives"},
-    "search": {"space", "results", "objectives", "execution", "experiment", "strategies"},
-    "starting": {"space", "results", "experiment", "objectives"},
-    "report": {"objectives", "space", "results", "experiment", "strategies"},
+    "objectives": {"storage", "inputs", "processes"},
+    "execution": {"storage", "inputs", "objectives", "processes"},
+    "experiment": {"space", "storage", "objectives"},
+    "study": {"space", "storage", "inputs", "objectives", "experiment", "strategies"},
+    "runner": {"storage", "inputs", "objectives", "execution", "experiment", "study"},
+    "scaffolding": {"space", "storage", "inputs", "experiment", "objectives"},
+    "report": {"objectives", "space", "storage", "experiment", "strategies"},
 }
 
 
@@ -89,4 +91,7 @@ def test_the_xgboost_grid_is_counted_without_its_libraries(project):
 @pytest.mark.parametrize("package", MAY_IMPORT)
 def test_imports_point_one_way(package):
     source = "".join(path.read_text() for path in (ROOT / "hptune" / package).rglob("*.py"))
-    assert set(re.findall(r"from hptune\.(\w+)", source)) - {package, "errors", "values"} <= MAY_IMPORT[package]
+    assert (
+        set(re.findall(r"from hptune\.(\w+)", source)) - {package, "errors", "values", "throttle"}
+        <= MAY_IMPORT[package]
+    )

@@ -11,7 +11,7 @@ import typer
 from typer import Argument, Option
 
 from hptune import __version__
-from hptune.cli import reporting, starting
+from hptune.cli import report, scaffolding
 from hptune.cli.options import EXPERIMENT, LOG, AsJson, ExperimentFile, LogFile, Quiet, Restart, Resume, Workers
 from hptune.cli.terminal import err, out
 from hptune.errors import HptuneError, InputError, RunError
@@ -25,8 +25,8 @@ app = typer.Typer(
     epilog="Example: hptune init train.evaluate && hptune run experiment.yaml",
 )
 
-app.add_typer(starting.commands)
-app.add_typer(reporting.commands)
+app.add_typer(scaffolding.commands)
+app.add_typer(report.commands)
 
 
 def _print_version(wanted: bool) -> None:
@@ -60,11 +60,11 @@ def run(
     debug: Annotated[bool, Option("--debug", help="Run trials in this process, so that breakpoint() works.")] = False,
 ) -> None:
     """Run or resume a search, and print the ranked table."""
-    from hptune.cli.progress import ProgressWatcher
+    from hptune.cli.progress import ProgressDisplay
     from hptune.cli.views import print_summary, shown
     from hptune.experiment.loading import load_experiment
-    from hptune.search.opening import Options
-    from hptune.search.session import run_experiment
+    from hptune.runner.run import run_experiment
+    from hptune.study.resume import Options
 
     overrides = {
         "budget": _budget(budget),
@@ -73,14 +73,14 @@ def run(
         "workers": workers,
         "output": output,
     }
-    loaded, watcher = load_experiment(experiment, overrides), ProgressWatcher(quiet, plain=debug)
+    loaded, listener = load_experiment(experiment, overrides), ProgressDisplay(quiet, plain=debug)
     with redirect_stdout(sys.stderr):  # for what a strategy prints, or an objective under --debug
         try:
-            ending = run_experiment(loaded, Options(restart, resume, retry_failed, debug, retune), watcher)
+            ending = run_experiment(loaded, Options(restart, resume, retry_failed, debug, retune), listener)
         except KeyboardInterrupt:  # before the first trial
             _interrupted()
         finally:
-            watcher.close()
+            listener.close()
     with suppress(OSError):  # after SIGHUP there may be no terminal to print on
         print_summary(ending.results, advise=not isinstance(ending.problem, KeyboardInterrupt))
         if ending.table and not quiet:
@@ -93,7 +93,7 @@ def run(
 
 
 def _budget(text: str | None) -> Any:
-    from hptune.experiment.reading import resolve
+    from hptune.experiment.yaml_reader import resolve
 
     return text and resolve(text)
 
@@ -107,7 +107,7 @@ def best(
 ) -> None:
     """Print the best trial, or the Pareto front."""
     from hptune.cli import views
-    from hptune.results.results import Results, record
+    from hptune.storage.results import Results, record
 
     if as_json and as_yaml:
         raise InputError("Choose one of --json and --yaml")
@@ -118,9 +118,9 @@ def best(
     if as_json:
         out(json.dumps([*map(record, trials)] if several else record(trials[0]), indent=2))
     elif as_yaml:
-        from hptune.experiment import writing
+        from hptune.experiment import yaml_writer
 
-        out(writing.as_yaml([trial.params for trial in trials] if several else trials[0].params).rstrip())
+        out(yaml_writer.as_yaml([trial.params for trial in trials] if several else trials[0].params).rstrip())
     elif several:
         from hptune.cli.tables import print_ranking
 
@@ -133,7 +133,7 @@ def best(
 def show(log: LogFile = LOG, number: Annotated[int | None, Argument(help="A trial's number.")] = None) -> None:
     """Print a run's state, also while it runs; or one trial with its traceback and output."""
     from hptune.cli.views import print_details, print_state
-    from hptune.results.results import Results
+    from hptune.storage.results import Results
 
     log, number = _log_and_number(log, number)
     if number is None:
@@ -152,7 +152,7 @@ def rerun(
     quiet: Quiet = False,
 ) -> None:
     """Run the best trial again in a new folder, to train the final model or to check it on new seeds."""
-    from hptune.cli.rerunning import print_rerun
+    from hptune.cli.rerun import print_rerun
 
     print_rerun(*_log_and_number(log, number), folder, seeds, as_json, quiet)
 
@@ -197,7 +197,7 @@ def compare(
 ) -> None:
     """Find out which strategy suits a problem. A point is evaluated once, however many runs ask for it."""
     from hptune.cli.comparison import print_comparison
-    from hptune.search.opening import Options
+    from hptune.study.resume import Options
 
     overrides = {"budget": budget, "workers": workers}
     try:

@@ -4,24 +4,24 @@ import math
 from pathlib import Path
 from typing import Any
 
-from hptune.cli.progress import ProgressWatcher
+from hptune.cli.progress import ProgressDisplay
 from hptune.cli.tables import print_table
 from hptune.cli.terminal import err, out
 from hptune.cli.views import shown
 from hptune.errors import InputError, missing_extra
 from hptune.experiment.loading import load_experiment
 from hptune.experiment.model import Experiment
-from hptune.experiment.reading import resolve
+from hptune.experiment.yaml_reader import resolve
 from hptune.report.verdict import verdict
-from hptune.results.files import Files
-from hptune.results.log import Log
-from hptune.results.results import Results
-from hptune.results.trial import Goal
-from hptune.search.comparison import Comparison
-from hptune.search.opening import Options
-from hptune.search.schedule import most_trials
-from hptune.search.session import run_experiment
+from hptune.runner.run import run_experiment
 from hptune.space.dimensions import Array
+from hptune.storage.files import Files
+from hptune.storage.log import Log
+from hptune.storage.results import Results
+from hptune.storage.trial import Goal
+from hptune.study.comparison import Comparison
+from hptune.study.resume import Options
+from hptune.study.scheduler import most_trials
 from hptune.values import brief, count, duration
 
 QUANTILES = {"Median": 0.5, "10th percentile (9 runs in 10 did at least as well)": 0.9}  # of the losses
@@ -57,7 +57,7 @@ def print_comparison(
     for experiment in (base, *variants.values()):
         experiment.early_stopping = None
     base.output = str(output or shown(Files(base.output).sibling(".compare.json")))
-    watcher, plans = ProgressWatcher(quiet), list[Comparison]()
+    listener, plans = ProgressDisplay(quiet), list[Comparison]()
 
     def plan(experiment: Experiment, log: Log) -> Comparison:
         err(_cost(variants, seeds, trials, log))
@@ -65,9 +65,9 @@ def print_comparison(
         return plans[0]
 
     try:
-        ending = run_experiment(base, options, watcher, plan)
+        ending = run_experiment(base, options, listener, plan)
     finally:
-        watcher.close()
+        listener.close()
     ending.raise_problem()
     _print_outcome(plans[0], ending.results, seeds)
 

@@ -9,9 +9,9 @@ from sys import stderr
 from hptune.cli.terminal import out
 from hptune.errors import InputError
 from hptune.experiment.model import Experiment
-from hptune.results.results import Results
-from hptune.search.forecast import seconds_a_trial
 from hptune.space.combinations import MAX_ENUMERATED, SAMPLES, count_combinations
+from hptune.storage.results import Results
+from hptune.study.forecast import seconds_a_trial
 from hptune.values import count, duration, spell
 
 POINTS_SHOWN = 3
@@ -50,15 +50,15 @@ def _seconds_a_trial(experiment: Experiment) -> float | None:
 
 
 def print_check(experiment: Experiment) -> None:
+    from hptune.objectives.evaluator import load_objective
     from hptune.objectives.invocation import Invocation
-    from hptune.objectives.trials import load_objective
-    from hptune.results.files import Files
-    from hptune.results.log import Log, State
-    from hptune.results.trial import trial_seed
-    from hptune.search.earlier import learn
-    from hptune.search.executors import check_cluster
-    from hptune.search.schedule import Schedule
-    from hptune.search.session import make_job
+    from hptune.runner.executors import check_cluster
+    from hptune.runner.run import make_job
+    from hptune.storage.files import Files
+    from hptune.storage.log import Log, State
+    from hptune.storage.trial import trial_seed
+    from hptune.study.scheduler import Schedule
+    from hptune.study.warm_start import learn
 
     files = Files(experiment.output)
     try:

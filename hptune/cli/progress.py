@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from hptune.cli.terminal import console, err
 from hptune.cli.views import step_text
 from hptune.report.failures import failure_text
-from hptune.results.trial import Trial
-from hptune.search.watcher import Status, Watcher
+from hptune.runner.listener import Listener, Status
+from hptune.storage.trial import Trial
 from hptune.values import brief, count, duration, printable
 
 if TYPE_CHECKING:
@@ -23,12 +23,12 @@ FAILURES_SHOWN = 5
 RUNNING_SHOWN = 8
 
 
-class ProgressWatcher(Watcher):
+class ProgressDisplay(Listener):
     def __init__(self, quiet: bool = False, plain: bool = False) -> None:
         self.quiet, self._animated = quiet, sys.stderr.isatty() and not plain
         self._bar: Progress | None = None
         self._failures, self._due, self._shown = 0, 0.0, (0, list[str]())
-        self._dearness = 0, 1.0  # as of so many trials
+        self._relative_cost = 0, 1.0  # as of so many trials
         self._began: tuple[float, float] | None = None  # the time, and the share of the work that was done
 
     def note(self, message: str) -> None:
@@ -48,7 +48,7 @@ class ProgressWatcher(Watcher):
     def tick(self, status: Callable[[], Status]) -> None:
         if self.quiet or (now := time.monotonic()) < self._due:
             return
-        goal, finished, failed, leaders, running, share, dearness, waiting = status()
+        goal, finished, failed, leaders, running, share, relative_cost, waiting = status()
         self._began = began, first = self._began or (now, share or 0)
         line = count(finished, "trial")
         if leaders:
@@ -56,9 +56,9 @@ class ProgressWatcher(Watcher):
             line += f", {len(leaders)} on the front" if goal.tradeoff else f", {best}"
         line += f", {failed} failed" * bool(failed)
         if finished and share and first < share < 1:
-            if finished > self._dearness[0] * 1.1 and now - began > FORECAST_SECONDS:
-                self._dearness = finished, dearness()
-            line += f", about {duration(round(self._dearness[1] * (1 - share) * (now - began) / (share - first)))} left"
+            if finished > self._relative_cost[0] * 1.1 and now - began > FORECAST_SECONDS:
+                self._relative_cost = finished, relative_cost()
+            line += f", about {duration(round(self._relative_cost[1] * (1 - share) * (now - began) / (share - first)))} left"
         steps = [f"trial {trial.number}: {step_text(trial, goal)}" for trial in running if trial.curve][:RUNNING_SHOWN]
         steps += [waiting] if waiting else []
         self._due = now + REDRAW_SECONDS

@@ -7,9 +7,9 @@ from rich.cells import cell_len, set_cell_size
 from rich.table import Table
 
 from hptune.cli.terminal import console
-from hptune.results.export import ranked_table
-from hptune.results.results import Results
-from hptune.results.trial import Trial
+from hptune.storage.export import ranked_table
+from hptune.storage.results import Results
+from hptune.storage.trial import Trial
 from hptune.values import brief, printable
 
 MAX_CELL = 30

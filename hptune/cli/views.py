@@ -7,9 +7,9 @@ from pathlib import Path
 from hptune.cli.terminal import console, out
 from hptune.errors import InputError
 from hptune.report.failures import causes, failure_text, output_end
-from hptune.results.files import OUTPUT
-from hptune.results.results import Results
-from hptune.results.trial import Goal, Running, Trial
+from hptune.storage.files import OUTPUT
+from hptune.storage.results import Results
+from hptune.storage.trial import Goal, Running, Trial
 from hptune.values import Params, brief, count, duration, spell
 
 TOP = 10

@@ -15,7 +15,7 @@ import msgspec
 from distributed import Client, Future, KilledWorker
 
 from hptune.errors import HptuneError, RunError
-from hptune.execution.executor import News
+from hptune.execution.executor import Update
 from hptune.execution.jobs import Jobs
 from hptune.execution.keeper import ENDING_SECONDS
 from hptune.execution.provisioning import ClusterKey, provision
@@ -24,8 +24,8 @@ from hptune.execution.scheduler_plugin import RunTracker
 from hptune.execution.shipping import Shipment
 from hptune.execution.worker_plugin import ProcessPool, run_task
 from hptune.objectives.messages import Job, Outcome, Task
-from hptune.results.files import OUTPUT, Files
-from hptune.results.trial import Steps
+from hptune.storage.files import OUTPUT, Files
+from hptune.storage.trial import Steps
 from hptune.values import count
 
 CONNECT_SECONDS = 8
@@ -44,7 +44,7 @@ class ClusterExecutor:
         self._note, self._name = note, f"hptune-{os.urandom(8).hex()}"
         self._attempts: dict[str, tuple[int, Future[Any]]] = {}  # by key; Dask forgets a task that nobody holds
         self._lost: dict[str, float] = {}  # when to say so, by key
-        self._inbox: queue.SimpleQueue[Callable[[], News | None]] = queue.SimpleQueue()
+        self._inbox: queue.SimpleQueue[Callable[[], Update | None]] = queue.SimpleQueue()
         self._cleanup = ExitStack()
         self._jobs: Jobs | None = None
         self._threads, self._is_set_up = 0, False
@@ -77,8 +77,8 @@ class ClusterExecutor:
         try:
             client: Any = Client(target, timeout=CONNECT_SECONDS, set_as_default=False, direct_to_workers=False)
         except (OSError, ValueError, TypeError) as error:
-            mend = "Check the address, and that `dask scheduler` runs there"
-            raise RunError(f"Cannot reach the Dask scheduler at {self._address}: {error}. {mend}") from None
+            fix = "Check the address, and that `dask scheduler` runs there"
+            raise RunError(f"Cannot reach the Dask scheduler at {self._address}: {error}. {fix}") from None
         self._client = client
         cleanup.callback(client.close, timeout=3)
         with self._talking():
@@ -156,7 +156,7 @@ class ClusterExecutor:
             self._lost.setdefault(key, time.monotonic() + ENDING_SECONDS)
         return msgspec.json.decode(steps, type=Steps) if kind == "steps" and key in self._attempts else None
 
-    def _outcome(self, key: str, result: Callable[[], tuple[Outcome, bytes] | None]) -> News | None:
+    def _outcome(self, key: str, result: Callable[[], tuple[Outcome, bytes] | None]) -> Update | None:
         found = None
         with self._talking(), suppress(KilledWorker):
             found = result() if key in self._attempts else None
@@ -177,7 +177,7 @@ class ClusterExecutor:
         future.release()
         return Outcome.of_lost_worker(number)
 
-    def wait(self, seconds: float) -> list[News]:
+    def wait(self, seconds: float) -> list[Update]:
         work = len(self._attempts) + (self._most if self._expected is None else self._expected)
         self._wanted = min(self._most, work)
         for key, due in self._lost.items():

@@ -7,11 +7,11 @@ from typing import Any
 
 import msgspec
 
-from hptune.execution.executor import News
+from hptune.execution.executor import Update
 from hptune.execution.resources import Gpus, device_variables
+from hptune.objectives.evaluator import FOLDER_VARIABLE, Runner, load_objective
 from hptune.objectives.function import Function
 from hptune.objectives.messages import Job, Outcome, Task
-from hptune.objectives.trials import FOLDER_VARIABLE, Runner, load_objective
 
 
 class DebugExecutor:
@@ -36,7 +36,7 @@ class DebugExecutor:
     def submit(self, task: Task, worker: int) -> None:
         self._tasks.append(deepcopy(task))  # so that the objective cannot change what the log holds
 
-    def wait(self, seconds: float) -> list[News]:
+    def wait(self, seconds: float) -> list[Update]:
         outcome = self._runner.run(self._tasks.pop())
         if outcome.error and outcome.error.startswith(("bdb.BdbQuit", "KeyboardInterrupt")):
             raise KeyboardInterrupt

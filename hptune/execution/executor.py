@@ -3,9 +3,9 @@
 from typing import Protocol
 
 from hptune.objectives.messages import Outcome, Task
-from hptune.results.trial import Steps
+from hptune.storage.trial import Steps
 
-News = Steps | Outcome
+Update = Steps | Outcome
 
 
 class Executor(Protocol):
@@ -28,7 +28,7 @@ class Executor(Protocol):
     def submit(self, task: Task, worker: int) -> None:
         """`worker` is the lowest index that has no trial."""
 
-    def wait(self, seconds: float) -> list[News]:
+    def wait(self, seconds: float) -> list[Update]:
         """The steps taken and the trials ended since the last call, after waiting at most this long for any."""
 
     def close(self) -> None: ...

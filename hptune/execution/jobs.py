@@ -18,7 +18,7 @@ from distributed.core import Status
 from hptune.errors import RunError
 from hptune.execution.keeper import ENDING_SECONDS
 from hptune.processes import GRACE_SECONDS
-from hptune.results.files import tail
+from hptune.storage.files import tail
 
 SQUEUE_SECONDS = (2.0, 60.0)  # the gap between looks at SLURM's queue is a tenth of the time so far, within these
 RETRY_SECONDS = (1, 4, 15, 60, 60)  # after each failure in a row. A queue that has never worked gets only the first

@@ -5,12 +5,12 @@ import resource
 import time
 from contextlib import suppress
 
-from hptune.execution.executor import News
+from hptune.execution.executor import Update
 from hptune.execution.pipes import Waiter
 from hptune.execution.process import WorkerProcess
 from hptune.execution.resources import Gpus, device_variables, usable_cores, visible_cores, with_threads
 from hptune.objectives.messages import Job, Task
-from hptune.results.files import Files
+from hptune.storage.files import Files
 
 FILES_PER_WORKER = 4
 
@@ -42,7 +42,7 @@ class LocalExecutor:
         """One worker goes first, so that a setup that fills a cache does so alone."""
         first = self._worker(0)
         while not first.ready:
-            first.advance(first.has_news(1))
+            first.advance(first.has_update(1))
 
     def expect(self, trials: int | None) -> None:
         pass
@@ -50,7 +50,7 @@ class LocalExecutor:
     def submit(self, task: Task, worker: int) -> None:
         self._worker(worker).submit(task)
 
-    def wait(self, seconds: float) -> list[News]:
+    def wait(self, seconds: float) -> list[Update]:
         workers = [worker for worker in self._workers.values() if not worker.gone]
         if self.job.timeout:
             seconds = min([seconds, *(worker.deadline - time.monotonic() for worker in workers)])

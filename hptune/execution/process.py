@@ -16,12 +16,12 @@ import msgspec
 from msgspec.structs import astuple, replace
 
 from hptune.errors import InputError, RunError
-from hptune.execution.executor import News
+from hptune.execution.executor import Update
 from hptune.execution.pipes import Waiter
 from hptune.objectives.messages import Died, Job, Outcome, Ready, Refused, Reply, Task, Usage
 from hptune.processes import GRACE_SECONDS, cause_of_death
-from hptune.results.files import OUTPUT, tail
-from hptune.results.trial import Steps
+from hptune.storage.files import OUTPUT, tail
+from hptune.storage.trial import Steps
 from hptune.values import duration
 
 
@@ -84,10 +84,10 @@ class WorkerProcess:
         self.deadline = self._began + (self.job.timeout or math.inf)
         self._send(astuple(task))
 
-    def has_news(self, seconds: float) -> bool:
+    def has_update(self, seconds: float) -> bool:
         return bool(Waiter().readable([self.replies], seconds))
 
-    def advance(self, readable: bool) -> list[News]:
+    def advance(self, readable: bool) -> list[Update]:
         """The task's new steps, and its outcome once it has one."""
         steps, outcome = list[Steps](), None
         if readable and not (chunk := os.read(self.replies, 1 << 16)):
@@ -101,7 +101,7 @@ class WorkerProcess:
         if time.monotonic() > self.deadline:
             self._timed_out, self._retired, self.deadline = round(time.monotonic() - self._began, 6), True, math.inf
             self.kill()
-        news: list[News] = [outcome] if outcome else []
+        news: list[Update] = [outcome] if outcome else []
         if steps and not (outcome and outcome.curve and not outcome.error):
             news.insert(0, replace(steps[0], values=[value for each in steps for value in each.values]))
         return news
@@ -199,7 +199,7 @@ class WorkerProcess:
         self.dismiss()
         deadline = time.monotonic() + GRACE_SECONDS
         for extra in (0, 2 * GRACE_SECONDS):
-            while self.has_news(deadline + extra - time.monotonic()) and os.read(self.replies, 1 << 16):
+            while self.has_update(deadline + extra - time.monotonic()) and os.read(self.replies, 1 << 16):
                 pass
             self.kill()
         with suppress(OSError):

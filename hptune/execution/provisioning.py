@@ -13,8 +13,8 @@ from distributed import SpecCluster
 from hptune.errors import RunError
 from hptune.execution.jobs import Jobs
 from hptune.execution.resources import Gpus
+from hptune.objectives.evaluator import describe
 from hptune.objectives.importing import import_callable, is_address
-from hptune.objectives.trials import describe
 
 ClusterKey = str | dict[str, dict[str, Any]]
 MOST_TRIALS = 4096  # at once, where only an adaptive cluster's own maximum limits them

@@ -39,8 +39,8 @@ class Queue:
         known = {name for each in (self._class.job_cls, Job) for name in inspect.signature(each).parameters}
         known = (known | CLUSTER_OPTIONS) - {"scheduler", "base_class_kwargs"}
         for name in sorted(self._given.keys() - known):
-            mend = "Write workers, beside cluster" if name in ("n_workers", "jobs") else suggest(name, sorted(known))
-            raise InputError(f"{self._system} has no option '{name}'. {mend}", "cluster")
+            fix = "Write workers, beside cluster" if name in ("n_workers", "jobs") else suggest(name, sorted(known))
+            raise InputError(f"{self._system} has no option '{name}'. {fix}", "cluster")
         if not (cores := self._option("cores")) or not self._option("memory"):
             raise InputError("say what one job asks for, as in cores: 8 and memory: 32GB", "cluster")
         most = self._option("processes") or len(gpus) or cores

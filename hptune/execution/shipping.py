@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from hptune.inputs.modules import is_own, module_files, with_imports
+from hptune.inputs.references import is_script, reach
 from hptune.objectives.messages import Job, Usage
-from hptune.objectives.reach import is_script, reach
-from hptune.objectives.sources import is_own, module_files, with_imports
 from hptune.objectives.template import Template
 
 

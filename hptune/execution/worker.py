@@ -13,8 +13,8 @@ import msgspec
 from hptune.errors import HptuneError
 from hptune.execution.pipes import Waiter
 from hptune.objectives.conversion import encodable
+from hptune.objectives.evaluator import Runner, load_objective
 from hptune.objectives.messages import Job, Outcome, Ready, Refused, Reply, Task
-from hptune.objectives.trials import Runner, load_objective
 from hptune.processes import adopt_orphans, descendants, die_with_parent
 
 SPAWN_SECONDS = 50e-6  # no process starts in less
@@ -26,7 +26,7 @@ class Health:
     def __init__(self) -> None:
         self._most, self._growths = len(descendants()), 0
 
-    def is_spoilt(self, outcome: Outcome) -> bool:
+    def needs_replacing(self, outcome: Outcome) -> bool:
         """A pool or a server starts once. Processes that are left behind again and again are piling up."""
         if outcome.seconds > SPAWN_SECONDS and (left := len(descendants())) > self._most:
             self._most, self._growths = left, self._growths + 1
@@ -71,7 +71,7 @@ def serve(request_pipe: int, reply_pipe: int) -> None:
         run = _sigterm_deferred()(runner.run) if job.command else runner.run
         while requests.peek(1) and (fields := pickle.load(requests)):
             outcome = run(Task(*fields))
-            outcome.retire = not job.command and health.is_spoilt(outcome)
+            outcome.retire = not job.command and health.needs_replacing(outcome)
             send(outcome)
             waiter.readable([request_pipe], 0)
 

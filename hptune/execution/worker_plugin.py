@@ -19,7 +19,7 @@ from hptune.execution.process import WorkerProcess
 from hptune.execution.resources import THREAD_VARIABLES, Gpus, device_variables, usable_cores, with_threads
 from hptune.execution.shipping import Shipment, at_home
 from hptune.objectives.messages import Outcome, Task
-from hptune.results.files import OUTPUT, tail
+from hptune.storage.files import OUTPUT, tail
 
 OUTPUT_BYTES = 1_000_000  # of a trial's output come back, where the worker cannot reach the trial's folder
 SIGNAL_SECONDS = 1.0  # in which a batch system has signalled all the processes of a job
@@ -74,7 +74,7 @@ class ProcessPool(WorkerPlugin):
     def _process(self, slot: int, threads: int) -> WorkerProcess:
         devices = device_variables(self.gpus)
         environment = with_threads(self._environment, threads) | devices[slot % len(devices)]
-        if (process := self._processes.get(slot)) and (process.environment != environment or process.has_news(0)):
+        if (process := self._processes.get(slot)) and (process.environment != environment or process.has_update(0)):
             self._processes.pop(slot).close()  # its share of the cores has changed, or it has died while idle
         if slot not in self._processes:
             spool = Path(self._root, f"worker-{slot}.log")
@@ -85,10 +85,10 @@ class ProcessPool(WorkerPlugin):
         if task:
             process.submit(task)
         while not self._closing and (task or not process.ready):
-            starting, all_news = not process.ready, process.advance(process.has_news(0.1))
+            starting, updates = not process.ready, process.advance(process.has_update(0.1))
             if starting and process.ready:
                 self._worker.log_event(self.name, ["ready", key])
-            for news in all_news:
+            for news in updates:
                 if isinstance(news, Outcome):
                     return None if self._is_job_ending(news) else news
                 self._worker.log_event(self.name, ["steps", key, msgspec.json.encode(news)])

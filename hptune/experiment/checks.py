@@ -1,10 +1,10 @@
 """Checks of a run's keys against each other."""
 
-from hptune.experiment.delivery import check_command
+from hptune.experiment.command_checks import check_command
 from hptune.experiment.metrics import metric_problems
 from hptune.experiment.model import Experiment
-from hptune.experiment.reading import Place
 from hptune.experiment.space_checks import Problems, examples
+from hptune.experiment.yaml_reader import Place
 from hptune.space.expressions import Expression
 
 

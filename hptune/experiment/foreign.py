@@ -26,8 +26,8 @@ def other_format(data: dict[str, Any], name: str) -> str | None:
     if {"defaults", "hydra"} & data.keys():
         return "this is a Hydra config. To write an experiment for its app, run: hptune init train.py"
     if len(data) > 1 and not data.keys() & _OWN:
-        mend = "If it is the config of a Hydra app, run: hptune init train.py. Any other goes under config: in one"
-        return f"this is no experiment, since it has no objective, command or space. {mend}"
+        fix = "If it is the config of a Hydra app, run: hptune init train.py. Any other goes under config: in one"
+        return f"this is no experiment, since it has no objective, command or space. {fix}"
     return None
 
 
@@ -36,14 +36,14 @@ def not_a_constant(text: str) -> str | None:
     if len(text) > 500:
         return None
     if _CALL.fullmatch(text) or _SPAN.fullmatch(text):
-        mend = f"For a range, write {_range(text)}"
+        fix = f"For a range, write {_range(text)}"
     elif reference := re.search(r"\$\{([^}]*)", text):
-        mend = f"To use another parameter's value, write {{type: derived, value: {reference[1]}}}"
+        fix = f"To use another parameter's value, write {{type: derived, value: {reference[1]}}}"
     elif _FORMULA.fullmatch(text):
-        mend = f"To compute it, write {{type: derived, value: {text.replace('^', '**')}}}"
+        fix = f"To compute it, write {{type: derived, value: {text.replace('^', '**')}}}"
     else:
         return None
-    return f'{text} would be passed on as text. {mend}; for the text, write "{text}"'
+    return f'{text} would be passed on as text. {fix}; for the text, write "{text}"'
 
 
 def _range(text: str) -> str:

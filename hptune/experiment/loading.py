@@ -13,8 +13,8 @@ from hptune.experiment.checks import check_run
 from hptune.experiment.foreign import other_format
 from hptune.experiment.messages import explain
 from hptune.experiment.model import Experiment, as_limits
-from hptune.experiment.reading import MAX_DEPTH, TOO_DEEP, Document, read_yaml
 from hptune.experiment.space_checks import check_room, check_space
+from hptune.experiment.yaml_reader import MAX_DEPTH, TOO_DEEP, Document, read_yaml
 
 
 def load_experiment(

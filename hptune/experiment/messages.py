@@ -1,4 +1,4 @@
-"""Pydantic's validation errors, reworded with a mend."""
+"""Pydantic's validation errors, reworded with a fix."""
 
 from typing import Any, get_args
 
@@ -6,8 +6,8 @@ from pydantic_core import ErrorDetails
 
 from hptune.errors import suggest
 from hptune.experiment.model import AnyParameter, Budget, EarlyStopping, Experiment
-from hptune.experiment.reading import Document, Place
 from hptune.experiment.strategies import STRATEGIES
+from hptune.experiment.yaml_reader import Document, Place
 from hptune.values import spell
 
 TYPES = {

@@ -13,7 +13,7 @@ from hptune.space.parameters import Model
 
 if TYPE_CHECKING:
     from hptune.experiment.model import Experiment
-    from hptune.experiment.reading import Place
+    from hptune.experiment.yaml_reader import Place
 
 OWN_FILE = ("trial.dir", "trial.number")  # the placeholders that give each trial a file of its own
 
@@ -73,7 +73,7 @@ def metric_problems(experiment: "Experiment", names: list[str]) -> Iterator[tupl
         if ((experiment.workers or 1) > 1 or (experiment.cluster and not experiment.workers)) and not {*used} & {
             *OWN_FILE
         }:
-            mend = "Have the command write in {trial.dir}, or under a name with {trial.number}, or use one worker"
-            yield ("metrics", "file"), f"trials that run at once would read each other's results. {mend}"
+            fix = "Have the command write in {trial.dir}, or under a name with {trial.number}, or use one worker"
+            yield ("metrics", "file"), f"trials that run at once would read each other's results. {fix}"
         if "tfevents" in source.file and not experiment.cluster and not find_spec("tensorboard"):
             yield ("metrics", "file"), str(missing_extra("tensorboard"))

@@ -17,9 +17,8 @@ from pydantic import (
 from hptune.errors import InputError
 from hptune.experiment.machines import Cluster, Gpus
 from hptune.experiment.metrics import MetricSource
-from hptune.experiment.reading import Document
 from hptune.experiment.strategies import STRATEGIES, AnyStrategy, Dotted
-from hptune.results.trial import Goal
+from hptune.experiment.yaml_reader import Document
 from hptune.space.expressions import Expression
 from hptune.space.parameters import (
     AS_WHOLE,
@@ -35,6 +34,7 @@ from hptune.space.parameters import (
 )
 from hptune.space.ranges import Beta, Int, LogUniform, Normal, QBeta, QNormal, QUniform, RandInt, Uniform
 from hptune.space.space import Space
+from hptune.storage.trial import Goal
 
 MAX_PARAMETERS = 1000
 MAX_WORKERS = 4096

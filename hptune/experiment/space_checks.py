@@ -9,7 +9,7 @@ import numpy as np
 from hptune.errors import suggest
 from hptune.experiment.messages import TYPES
 from hptune.experiment.model import Experiment
-from hptune.experiment.reading import Place
+from hptune.experiment.yaml_reader import Place
 from hptune.space.combinations import count_combinations
 from hptune.space.expressions import Expression
 from hptune.space.parameters import Derived
@@ -35,8 +35,8 @@ def check_space(experiment: Experiment, data: dict[str, Any], whole: bool) -> Pr
     if problems or not whole:
         return
     if all(isinstance(parameter, Derived) for parameter in experiment.space.values()):
-        mend = "Add one, such as lr: {type: loguniform, low: 1e-4, high: 0.1}"
-        yield ("space",), f"there is no parameter to search. {mend}"
+        fix = "Add one, such as lr: {type: loguniform, low: 1e-4, high: 0.1}"
+        yield ("space",), f"there is no parameter to search. {fix}"
         return
     try:
         space = experiment.search_space
@@ -79,9 +79,9 @@ def _expressions(experiment: Experiment, known: list[str]) -> Problems:
         except ValueError as error:
             yield place, str(error)
             continue
-        mend = "Quote it if it is text" + "; a metric's limit goes under require" * (place[0] == "constraints")
+        fix = "Quote it if it is text" + "; a metric's limit goes under require" * (place[0] == "constraints")
         for name in [name for name in names if name not in known]:
-            yield place, f"'{name}' is not a parameter. {mend}. {suggest(name, known)}"
+            yield place, f"'{name}' is not a parameter. {fix}. {suggest(name, known)}"
 
 
 def _ranges_in_lists(written: dict[str, Any]) -> Problems:
@@ -99,12 +99,12 @@ def _ranges_in_lists(written: dict[str, Any]) -> Problems:
 
     for name, values in written.items():
         if isinstance(values, list) and holds_range(values):
-            mend = 'Make it a parameter of its own, and build a list from it with {type: derived, value: "[a, b]"}'
+            fix = 'Make it a parameter of its own, and build a list from it with {type: derived, value: "[a, b]"}'
             if any(map(is_range, values)):
                 others = spell([value for value in values if not is_range(value)] or [0])
-                mend = f"Write the range without brackets, and give it further values with also: {others}"
+                fix = f"Write the range without brackets, and give it further values with also: {others}"
             escape = "To pass the mapping on as it is, write {type: choice, values: [...]}"
-            yield ("space", name), f"a range inside a list would not be searched. {mend}.\n  {escape}"
+            yield ("space", name), f"a range inside a list would not be searched. {fix}.\n  {escape}"
 
 
 def _draws(space: Space, number: int) -> Iterator[Params]:
@@ -132,12 +132,12 @@ def _evaluations(space: Space) -> Problems:
             try:
                 kept &= not all(name in values for name in rule.names) or rule.holds(values, strict=True)
             except ValueError as error:
-                mend = "Guard that case, as in: depth is None or depth <= 10"
-                problem = f"cannot be evaluated for {_shown(rule, values)} ({error}).\n  {mend}"
+                fix = "Guard that case, as in: depth is None or depth <= 10"
+                problem = f"cannot be evaluated for {_shown(rule, values)} ({error}).\n  {fix}"
                 problems.setdefault(("constraints", index), problem)
         for name, cause in space.derive(params)[1].items() if kept else ():
-            mend = "Guard that case, as in: a / b if b else 0, or rule it out under constraints"
-            problem = f"cannot be computed for {_shown(space.formulas[name], values)} ({cause}).\n  {mend}"
+            fix = "Guard that case, as in: a / b if b else 0, or rule it out under constraints"
+            problem = f"cannot be computed for {_shown(space.formulas[name], values)} ({cause}).\n  {fix}"
             problems.setdefault(("space", name), problem)
     return iter(problems.items())
 
@@ -152,9 +152,9 @@ def check_room(experiment: Experiment) -> Problems:
     if experiment.strategy.name == "grid":
         for name, dimension in space.dimensions.items():
             if dimension.size is None:
-                mend = "Add points: 5 here, or write strategy: {name: grid, points: 5}"
-                yield ("space", name), f"grid needs a finite list of values. {mend}"
+                fix = "Add points: 5 here, or write strategy: {name: grid, points: 5}"
+                yield ("space", name), f"grid needs a finite list of values. {fix}"
     none_drawn = space.constraints and not any(map(space.allows, _draws(space, DRAWS)))
     if none_drawn and not (space.finite and count_combinations(space)[0]):
-        mend = "Loosen them, or compute the dependent value with type: derived"
-        yield ("constraints",), f"no point that keeps them was found among {DRAWS:,} random ones. {mend}"
+        fix = "Loosen them, or compute the dependent value with type: derived"
+        yield ("constraints",), f"no point that keeps them was found among {DRAWS:,} random ones. {fix}"

@@ -13,7 +13,7 @@ from typing import Any
 import cloudpickle
 
 from hptune.errors import InputError
-from hptune.objectives.sources import is_own
+from hptune.inputs.modules import is_own
 
 Callables = dict[str, Callable[..., Any]]
 Address = tuple[str, str]  # a module, and a dotted name in it

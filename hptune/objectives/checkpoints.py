@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from hptune.objectives.invocation import CONFIG_STEM, PARAMS_FILE
-from hptune.results.files import OUTPUT
+from hptune.storage.files import OUTPUT
 
 MAX_FILES = 200
 UNREAD = 10**9  # an access time long ago, in nanoseconds

@@ -10,12 +10,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from hptune.errors import InputError
+from hptune.inputs.modules import storable
 from hptune.objectives.invocation import Invocation
 from hptune.objectives.messages import Job, Usage
 from hptune.objectives.reading.attempt import Attempt
 from hptune.objectives.reading.parsing import Parser
 from hptune.objectives.reporter import Reporter, TrialError
-from hptune.objectives.sources import storable
 from hptune.processes import cause_of_death, end_command
 
 WAIT_SECONDS = 0.05
@@ -30,9 +30,9 @@ class Command:
         self._written: list[str] = []  # the last trial's metrics files
         program = self._invocation.template.words[0]
         if "{" not in program and not shutil.which(program):
-            mend = "Make it executable and write ./ before it, or put its interpreter first"
-            mend = mend if os.path.isfile(program) else "Check the name; a relative path starts at the current folder"
-            raise InputError(f"there is no program '{program}'. {mend}", "command")
+            fix = "Make it executable and write ./ before it, or put its interpreter first"
+            fix = fix if os.path.isfile(program) else "Check the name; a relative path starts at the current folder"
+            raise InputError(f"there is no program '{program}'. {fix}", "command")
 
     def set_up(self) -> None:
         pass

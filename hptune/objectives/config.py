@@ -74,15 +74,15 @@ class BaseConfig:
                 raise ValueError("it is not a mapping of keys to values")
             self._root = _changed(root, {}, {})
         except OSError as error:
-            mend = "Check the path; a relative one starts at the current folder"
-            raise InputError(f"{path}: {error.strerror}. {mend}", "config") from None
+            fix = "Check the path; a relative one starts at the current folder"
+            raise InputError(f"{path}: {error.strerror}. {fix}", "config") from None
         except (ValueError, yaml.YAMLError, RecursionError) as error:
             cause = "it is nested too deeply" if isinstance(error, RecursionError) else " ".join(str(error).split())
-            mend = "Mend it, and save it as UTF-8"
-            raise InputError(f"{path} cannot be read as YAML or JSON: {cause}. {mend}", "config") from None
+            fix = "Fix it, and save it as UTF-8"
+            raise InputError(f"{path} cannot be read as YAML or JSON: {cause}. {fix}", "config") from None
 
     def keys(self, name: str) -> list[str]:
-        """The way to a dotted name. A key may itself hold dots. Raises KeyError with a mend where there is none."""
+        """The way to a dotted name. A key may itself hold dots. Raises KeyError with a fix where there is none."""
         node, keys, parts = self._root, list[str](), name.split(".")
         while parts:
             children = _children(node)

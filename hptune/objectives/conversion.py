@@ -7,7 +7,7 @@ from typing import Any
 
 from hptune.objectives.messages import Job
 from hptune.objectives.reporter import TrialError
-from hptune.results.trial import Metrics
+from hptune.storage.trial import Metrics
 from hptune.values import is_number
 
 _NOT_PLAIN = object()

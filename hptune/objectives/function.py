@@ -10,12 +10,12 @@ from typing import Any
 
 from hptune.errors import InputError, RunError, suggest
 from hptune.objectives.conversion import as_metrics
+from hptune.objectives.evaluator import describe
 from hptune.objectives.handle import TrialInfo
 from hptune.objectives.importing import import_callable, unpack_callables
 from hptune.objectives.messages import Job, Usage
 from hptune.objectives.reporter import Reporter, TrialError
 from hptune.objectives.suggestions import MismatchError, by_name, is_pruning
-from hptune.objectives.trials import describe
 from hptune.objectives.usage import Observer
 from hptune.values import Params
 
@@ -73,9 +73,9 @@ class Function:
         if not self._takes_rest:
             unused = [name for name in job.args if name not in self._setup_keys]
             unused += [] if "params" in self._roles or self._suggests else job.names
-            mend = "Add that argument" + (". " if names else "")
+            fix = "Add that argument" + (". " if names else "")
             problems += [
-                f"'{name}' would reach no argument. {mend}{suggest(name, names) if names else ''}"
+                f"'{name}' would reach no argument. {fix}{suggest(name, names) if names else ''}"
                 for name in unused
                 if name in self._rest and name not in job.optional
             ]
@@ -127,9 +127,9 @@ class Function:
         """What `_check` cannot know of such an objective before it has run."""
         unread = [name for name in reporter.task.params if name in trial.unread and name not in self.job.optional]
         if unread and len(trial.unread) == len(reporter.task.params):
-            mend = f"Add that argument, or call trial.suggest_float('{unread[0]}', ...) or its kin"
+            fix = f"Add that argument, or call trial.suggest_float('{unread[0]}', ...) or its kin"
             reporter.fail(
-                MismatchError(f"'{unread[0]}' reached no argument, and was not asked for. {mend}", "objective")
+                MismatchError(f"'{unread[0]}' reached no argument, and was not asked for. {fix}", "objective")
             )
         if unread:
             reporter.notes.append(f"The objective did not ask for {', '.join(unread)}. If it never does, remove that.")

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from hptune.errors import InputError, RunError, suggest
-from hptune.objectives.sources import module_files
-from hptune.objectives.trials import describe
+from hptune.inputs.modules import module_files
+from hptune.objectives.evaluator import describe
 
 IMPORTING = "HPTUNE_IMPORTING"  # in the environment, while the user's code is being imported
 
@@ -37,8 +37,8 @@ def refuse_run_on_import() -> None:
 
 
 def _failure(what: str, error: BaseException, key: str) -> InputError:
-    mend = "Work that should not run on import belongs under: if __name__ == '__main__'"
-    return InputError(f"importing {what} failed. {mend}\n{describe(error)[1]}".strip(), key)
+    fix = "Work that should not run on import belongs under: if __name__ == '__main__'"
+    return InputError(f"importing {what} failed. {fix}\n{describe(error)[1]}".strip(), key)
 
 
 def unpack_callables(packed: bytes, folders: list[str]) -> dict[str, Callable[..., Any]]:

@@ -6,9 +6,9 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from hptune.objectives.stopping import StoppingRule
-from hptune.results.form import Form
-from hptune.results.trial import Goal, Metrics, Status, Steps
+from hptune.objectives.pruner import PruningRule
+from hptune.storage.form import Form
+from hptune.storage.trial import Goal, Metrics, Status, Steps
 from hptune.values import Params
 
 
@@ -50,7 +50,7 @@ class Task(Struct, gc=False):
     number: int
     params: Params
     seed: int
-    rule: StoppingRule | None = None
+    rule: PruningRule | None = None
     form: Form | None = None
     again: bool = False  # an earlier attempt may have left steps and a checkpoint
 

@@ -8,11 +8,11 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from hptune.objectives.checkpoints import Checkpoint
+from hptune.objectives.curve import Progress
 from hptune.objectives.messages import Job, Outcome, Task
-from hptune.objectives.progress import Progress
-from hptune.objectives.steps import Step, StepWriter
-from hptune.results.form import Form
-from hptune.results.trial import Metrics, Steps
+from hptune.objectives.step_log import Step, StepWriter
+from hptune.storage.form import Form
+from hptune.storage.trial import Metrics, Steps
 from hptune.values import is_number
 
 

@@ -3,8 +3,8 @@
 import shlex
 
 from hptune.objectives.invocation import Invocation
-from hptune.results.results import Results
-from hptune.results.trial import Running, Trial
+from hptune.storage.results import Results
+from hptune.storage.trial import Running, Trial
 from hptune.values import Params
 
 

@@ -7,12 +7,12 @@ from typing import Any, NoReturn
 
 from hptune.errors import InputError, suggest
 from hptune.objectives.reporter import Reporter, TrialError
-from hptune.results.trial import Goal
+from hptune.storage.trial import Goal
 from hptune.values import Params, is_number, spell
 
 
 class MismatchError(InputError, TrialError):
-    """The objective and the experiment disagree, which no further trial would mend."""
+    """The objective and the experiment disagree, which no further trial would fix."""
 
 
 def value_names(count: int) -> list[str]:
@@ -68,8 +68,8 @@ class Suggestions:
             self._fail(MismatchError(f"the objective asks for a whole '{name}', not {value}. Write type: int", "space"))
         inside = is_number(value) and (low <= value <= high or math.isclose(value, low) or math.isclose(value, high))
         if not inside:
-            mend = "Widen that range too; or where it depends on another parameter, add a constraint"
-            self._fail(TrialError(f"{name} is {spell(value)}, and the objective asks for {low} to {high}. {mend}"))
+            fix = "Widen that range too; or where it depends on another parameter, add a constraint"
+            self._fail(TrialError(f"{name} is {spell(value)}, and the objective asks for {low} to {high}. {fix}"))
         return value
 
     def suggest_float(self, name: str, low: float, high: float, *, step: Any = None, log: bool = False) -> float:
@@ -105,9 +105,9 @@ class Suggestions:
 
     def set_constraint(self, key: str, value: float) -> None:
         if key not in self._job.needs:
-            mend = f'Add require: "`{key}` <= 0"'
+            fix = f'Add require: "`{key}` <= 0"'
             self._fail(
-                MismatchError(f"the objective sets the constraint '{key}', which nothing reads. {mend}", "objective")
+                MismatchError(f"the objective sets the constraint '{key}', which nothing reads. {fix}", "objective")
             )
         self.user_attrs[key] = value
 

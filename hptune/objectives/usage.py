@@ -6,8 +6,8 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
+from hptune.inputs.modules import digest, is_own, storable
 from hptune.objectives.messages import Usage
-from hptune.objectives.sources import digest, is_own, storable
 
 MAX_FILES = 2000  # of a data set in many files, the first stand for all
 _SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/run/", "/usr/lib/", "/usr/share/", "/System/", "/Library/")

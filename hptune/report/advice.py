@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from hptune.report.failures import causes
-from hptune.report.importance import CONSIDERED, Study, space_of, study
-from hptune.results.results import Results
-from hptune.results.trial import Trial
+from hptune.report.importance import CONSIDERED, Analysis, analyse, space_of
 from hptune.space.combinations import Combinations, TooManyError
 from hptune.space.dimensions import Array, Choices, Extended, Interval
 from hptune.space.space import Space
+from hptune.storage.results import Results
+from hptune.storage.trial import Trial
 from hptune.values import brief, count, identity, is_number
 
 NAMED_SHARE = 0.1  # of the variance, for a parameter to be called important
@@ -24,8 +24,8 @@ NEGLIGIBLE = 0.01  # a gain, as a share of the way from the early median to the 
 MAX_CAUSES = 3  # for which a region is sought
 
 
-def advice(results: Results, found: Study | None = None) -> list[str]:
-    if not (found := found or study(results)):
+def advice(results: Results, found: Analysis | None = None) -> list[str]:
+    if not (found := found or analyse(results)):
         return []
     lines = [*_importance(results, found), *_failures(results, found)]
     if results.ranked and not results.goal.tradeoff:
@@ -33,13 +33,13 @@ def advice(results: Results, found: Study | None = None) -> list[str]:
     return lines
 
 
-def _importance(results: Results, found: Study) -> Iterator[str]:
+def _importance(results: Results, found: Analysis) -> Iterator[str]:
     named = [f"{name} ({share:.0%})" for name, share in found.importance.items() if share >= NAMED_SHARE]
     if named and len(found.importance) > 1:
         yield f"What mattered most for {results.goal.metrics[0]}: {', '.join(named)}."
 
 
-def _ranges(results: Results, found: Study) -> Iterator[str]:
+def _ranges(results: Results, found: Analysis) -> Iterator[str]:
     top = results.ranked[: min(10, max(3, len(results.ranked) // 8))]
     for name in [name for name, share in found.importance.items() if share >= NAMED_SHARE / 5][:5]:
         spec = {key: value for key, value in results.settings.space[name].items() if value not in (None, {}, [])}
@@ -110,7 +110,7 @@ def _line(name: str, spec: dict[str, Any]) -> str:
     return f"{name}: {{type: {spec['type']}, {', '.join(rest)}}}"
 
 
-def _progress(results: Results, found: Study) -> Iterator[str]:
+def _progress(results: Results, found: Analysis) -> Iterator[str]:
     total, best = len(results.trials), results.ranked[0]
     if len(results.ranked) < 15:
         return
@@ -139,7 +139,7 @@ def _could_go_on(results: Results, space: Space) -> bool:
     return True
 
 
-def _gain(results: Results, found: Study) -> Iterator[str]:
+def _gain(results: Results, found: Analysis) -> Iterator[str]:
     best, name = results.ranked[0], results.goal.metrics[0]
     for start in results.experiment.get("start", [])[:1]:
         given = found.space.admit(start)
@@ -155,7 +155,7 @@ def _gain(results: Results, found: Study) -> Iterator[str]:
             yield f"Gain over the start point: {name} went from {brief(old, 6)} to {brief(new, 6)}{relative}."
 
 
-def _failures(results: Results, found: Study) -> Iterator[str]:
+def _failures(results: Results, found: Analysis) -> Iterator[str]:
     """Each cause is set against the trials that did not fail, so that unrelated failures never add up to a pattern."""
     sample = [t for t in results.trials[:: len(results.trials) // CONSIDERED + 1] if found.space.contains(t.params)]
     for cause, numbers in sorted(_families(causes(results)).items(), key=lambda item: -len(item[1]))[:MAX_CAUSES]:

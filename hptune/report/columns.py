@@ -9,9 +9,9 @@ from typing import Any
 from msgspec import Struct
 
 from hptune.report.masking import Mask
-from hptune.results.results import Results
-from hptune.results.trial import Running, Trial
 from hptune.space.expressions import Expression
+from hptune.storage.results import Results
+from hptune.storage.trial import Running, Trial
 from hptune.values import as_json, identity, is_number, printable, spell
 
 MAX_METRICS = 200

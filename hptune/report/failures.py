@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from hptune.results.files import OUTPUT, tail
-from hptune.results.results import Results
-from hptune.results.trial import Trial
+from hptune.storage.files import OUTPUT, tail
+from hptune.storage.results import Results
+from hptune.storage.trial import Trial
 
 SEARCHED = 4000  # bytes at the end of a command's output, for the line that names its error
 MAX_CAUSE = 300  # characters

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from hptune.results.results import Results
-from hptune.results.trial import Trial
 from hptune.space.dimensions import Array
 from hptune.space.space import Space
+from hptune.storage.results import Results
+from hptune.storage.trial import Trial
 from hptune.strategies.bayes.features import Features
 from hptune.strategies.bayes.model import Data, Process, fit
 
@@ -24,7 +24,7 @@ FENCE = 10  # interquartile ranges beyond which a result counts as a blow-up, an
 
 
 @dataclass
-class Study:
+class Analysis:
     """A log's comparable trials as arrays, and what they say about one metric."""
 
     space: Space
@@ -47,7 +47,7 @@ def space_of(results: Results, changes: dict[str, Any] | None = None) -> Space |
         return None
 
 
-def study(results: Results, metric: int = 0) -> Study | None:
+def analyse(results: Results, metric: int = 0) -> Analysis | None:
     """`metric` is an index into the goal's metrics."""
     if not (space := space_of(results)):
         return None
@@ -61,14 +61,14 @@ def study(results: Results, metric: int = 0) -> Study | None:
         (t for t in trials if space.contains(t.params)), key=lambda trial: goal.losses(trial.metrics)[metric]
     )
     losses = np.array([goal.losses(trial.metrics)[metric] for trial in trials], dtype=float)
-    found = Study(space, trials, space.snap(space.encode([trial.params for trial in trials])), losses, {})
+    found = Analysis(space, trials, space.snap(space.encode([trial.params for trial in trials])), losses, {})
     if len(trials) >= MIN_TRIALS and losses[0] < losses[-1]:
         with threadpool_limits(1):  # the matrices are small, and a run may be using the other cores
             _explain(found)
     return found
 
 
-def _explain(found: Study) -> None:
+def _explain(found: Analysis) -> None:
     rows = _spread(found.points, found.space)
     points, losses = found.points[rows], found.losses[rows] / np.abs(found.losses).max()
     low, high = np.quantile(losses[:30], [0.25, 0.75])

@@ -9,12 +9,12 @@ from typing import Any
 from urllib.parse import quote
 
 from hptune.errors import InputError
-from hptune.report.page import report_data, report_path, studies, write, write_report
+from hptune.report.page import analyses, report_data, report_path, write, write_report
 from hptune.report.rows import encode
-from hptune.results.files import Files, own_name
-from hptune.results.results import Results
+from hptune.storage.files import Files, own_name
+from hptune.storage.results import Results
 
-FEED_MARK = b"hptuneUpdate("
+FEED_SIGNATURE = b"hptuneUpdate("
 PAUSE = 1.0  # seconds between updates, at least
 SHARE = 0.1  # of one core, at most, for updates
 STUDY_SHARE = 0.03  # and for importance, which takes longer and changes slowly
@@ -44,8 +44,8 @@ class LivePage:
     def __init__(self, log: Path, output: Path | None) -> None:
         self.log, self.results = log, Results.read(log)
         self.path = report_path(self.results, output)
-        self.feed = own_name(self.path.with_suffix(".live.js"), FEED_MARK)
-        self._studied, self._study_at = -1, 0.0
+        self.feed = own_name(self.path.with_suffix(".live.js"), FEED_SIGNATURE)
+        self._analysed, self._study_at = -1, 0.0
         self.data: dict[str, Any] = {}
         self.update()
         write_report(self.results, self.path, self._live_data())
@@ -56,13 +56,13 @@ class LivePage:
         with suppress(InputError):  # the log is being moved or written again
             before, self.results = self.results, Results.read(self.log)
             if self.results.experiment != before.experiment:
-                self._studied, self._study_at = -1, 0.0
-        if len(self.results.trials) != self._studied and (not running or time.monotonic() > self._study_at):
+                self._analysed, self._study_at = -1, 0.0
+        if len(self.results.trials) != self._analysed and (not running or time.monotonic() > self._study_at):
             paused = time.process_time()
-            self._studies, self._studied = studies(self.results), len(self.results.trials)
+            self._analyses, self._analysed = analyses(self.results), len(self.results.trials)
             began += (spent := time.process_time() - paused)
             self._study_at = time.monotonic() + spent / STUDY_SHARE
-        self.data = report_data(self.results, self._studies) | ({"state": "running"} if running else {})
+        self.data = report_data(self.results, self._analyses) | ({"state": "running"} if running else {})
         self.pause = max(PAUSE, (time.process_time() - began) / SHARE)
         self._publish(self._live_data())
 
@@ -75,4 +75,4 @@ class LivePage:
         return self.data | {"feed": quote(os.fsencode(self.feed.name)), "pause": self.pause}
 
     def _publish(self, data: dict[str, Any]) -> None:
-        write(self.results, self.feed, FEED_MARK + encode(data) + b")")
+        write(self.results, self.feed, FEED_SIGNATURE + encode(data) + b")")

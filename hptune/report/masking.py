@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
 
-from hptune.results.results import Results
+from hptune.storage.results import Results
 from hptune.values import is_number
 
 _SECRET_NAME = re.compile(

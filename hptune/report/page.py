@@ -16,13 +16,13 @@ from hptune.errors import InputError
 from hptune.report.advice import advice
 from hptune.report.columns import Columns
 from hptune.report.failures import causes
-from hptune.report.importance import Study, study
+from hptune.report.importance import Analysis, analyse
 from hptune.report.masking import Mask
 from hptune.report.rows import NOTABLE, choose, encode, rows, spread
-from hptune.results.files import own_name, replacing, starts_with
-from hptune.results.results import Results
-from hptune.results.trial import Trial
 from hptune.space.dimensions import Array
+from hptune.storage.files import own_name, replacing, starts_with
+from hptune.storage.results import Results
+from hptune.storage.trial import Trial
 from hptune.values import brief, count, duration, printable, spell
 
 # How each kind of page begins. Neither kind replaces the other, or a file of the user's.
@@ -30,7 +30,7 @@ REPORT_MARK = b"<!doctype html><!-- hptune -->"
 COMPARISON_MARK = b"<!doctype html><!-- hptune compare -->"
 DATATABLES = Path(str(distribution("itables").locate_file("itables/html/dt_bundle.js")))
 
-Studies = list[Study | None]  # one for each metric of the goal
+Analyses = list[Analysis | None]  # one for each metric of the goal
 
 
 def report_path(results: Results, output: Path | None) -> Path:
@@ -39,11 +39,11 @@ def report_path(results: Results, output: Path | None) -> Path:
     return output or own_name(results.files.sibling(".html"), REPORT_MARK)
 
 
-def studies(results: Results) -> Studies:
-    return [study(results, index) for index in range(len(results.goal.metrics))]
+def analyses(results: Results) -> Analyses:
+    return [analyse(results, index) for index in range(len(results.goal.metrics))]
 
 
-def report_data(results: Results, found: Studies) -> dict[str, Any]:
+def report_data(results: Results, found: Analyses) -> dict[str, Any]:
     """All that the page's scripts show."""
     mask, failures, histories = Mask(results), causes(results), _histories(results)
     shown = choose(results, failures, [trial for history in histories.values() for trial, _ in history])

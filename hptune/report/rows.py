@@ -12,9 +12,9 @@ from hptune.objectives.rerun_line import rerun_line
 from hptune.report.columns import Columns
 from hptune.report.failures import failure_text, output_end
 from hptune.report.masking import Mask
-from hptune.results.files import OUTPUT
-from hptune.results.results import Results
-from hptune.results.trial import Running, Trial
+from hptune.storage.files import OUTPUT
+from hptune.storage.results import Results
+from hptune.storage.trial import Running, Trial
 from hptune.values import printable
 
 MAX_TRIALS = 10_000

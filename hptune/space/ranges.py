@@ -175,10 +175,10 @@ def _check_order(low: float, high: float) -> None:
 def _check_positive(kind: str, low: float, high: float) -> None:
     if low > 0:
         return
-    mend = "Write a small number, such as low: 1e-6"
+    fix = "Write a small number, such as low: 1e-6"
     if -700 < low < 0 and high < 700:
-        mend = f"For e^{low:g} to e^{high:g}, write low: {math.exp(low):.2g}, high: {math.exp(high):.2g}"
-    raise ValueError(f"{kind} takes the values themselves, so low must be above 0.\n  {mend}")
+        fix = f"For e^{low:g} to e^{high:g}, write low: {math.exp(low):.2g}, high: {math.exp(high):.2g}"
+    raise ValueError(f"{kind} takes the values themselves, so low must be above 0.\n  {fix}")
 
 
 def _lattice(low: float, high: float, origin: float, step: float) -> Lattice:

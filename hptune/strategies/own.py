@@ -18,8 +18,8 @@ class Own(Strategy):
             self._strategy = make(space, seed, **options)
             self._propose = self._strategy.propose
         except Exception as error:
-            mend = "It needs __init__(self, space, seed, **options) and propose(self, history)"
-            raise InputError(f"the strategy could not be made: {error!r}. {mend}", "strategy") from None
+            fix = "It needs __init__(self, space, seed, **options) and propose(self, history)"
+            raise InputError(f"the strategy could not be made: {error!r}. {fix}", "strategy") from None
         self.adaptive = getattr(self._strategy, "adaptive", True)
 
     def propose(self, history: History) -> Candidates:

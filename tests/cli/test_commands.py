@@ -12,7 +12,7 @@ import pytest
 import yaml
 
 import hptune
-from hptune.experiment.reading import read_yaml
+from hptune.experiment.yaml_reader import read_yaml
 from tests.support import HPTUNE, ROOT, UNIT
 
 COMMANDS = ["run", "best", "show", "grid-size", "check", "init", "import", "rerun", "report", "compare", "schema"]

@@ -3,7 +3,7 @@ import json
 import pytest
 import yaml
 
-from hptune.starting.guessing import Setting, guess
+from hptune.scaffolding.ranges import Setting, guess
 
 
 def written(project):

@@ -9,8 +9,8 @@ from hptune.execution import resources
 from hptune.execution.resources import CUDA, HIP, JOB_CORES, ROCR, device_variables, usable_cores
 from hptune.execution.shipping import Shipment
 from hptune.experiment.loading import load_experiment
-from hptune.results.files import Files
-from hptune.search.session import make_job
+from hptune.runner.run import make_job
+from hptune.storage.files import Files
 from tests.support import UNIT, wait_until
 
 KEYS = {"minimize": "loss", "space": {"x": UNIT}, "budget": 1}
@@ -81,7 +81,7 @@ def test_without_flock_a_second_run_is_still_refused(project, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(project / "site"))
     code = """
         import os, time
-        from hptune.results.files import Files
+        from hptune.storage.files import Files
         def f(x):
             print(Files("results.json").is_locked(), file=open("held", "w"), flush=True)
             while not os.path.exists("go"):

@@ -11,7 +11,7 @@ import pytest
 
 from hptune.errors import InputError
 from hptune.experiment.loading import load_experiment
-from hptune.search.executors import check_cluster
+from hptune.runner.executors import check_cluster
 from tests.execution.batch import LOOPBACK, Batch
 from tests.support import UNIT, wait_until
 
@@ -144,7 +144,7 @@ def test_every_batch_system_gets_a_script(system):
 
 
 @pytest.mark.parametrize(
-    ("cluster", "mend"),
+    ("cluster", "fix"),
     [
         ("slurm", "as in {slurm:"),
         ({"slrum": JOB}, "Did you mean 'slurm'"),
@@ -156,6 +156,6 @@ def test_every_batch_system_gets_a_script(system):
         ({"htcondor": JOB}, "disk"),
     ],
 )
-def test_bad_options(cluster, mend):
-    with pytest.raises(InputError, match=re.escape(mend)):
+def test_bad_options(cluster, fix):
+    with pytest.raises(InputError, match=re.escape(fix)):
         script_of(cluster)

@@ -4,9 +4,9 @@ import sys
 from itertools import count
 
 from hptune.objectives.command import Command
+from hptune.objectives.evaluator import Runner
 from hptune.objectives.messages import Job, Task
-from hptune.objectives.trials import Runner
-from hptune.results.trial import Goal
+from hptune.storage.trial import Goal
 
 
 class Replay:

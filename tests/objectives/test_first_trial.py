@@ -1,4 +1,4 @@
-"""What a run says after its first trial, and how it goes on once the experiment is mended."""
+"""What a run says after its first trial, and how it goes on once the experiment is fixed."""
 
 import re
 
@@ -21,7 +21,7 @@ def tune(project, script=None, status=0, **keys):
     return project.tune(status=status, **keys)
 
 
-def test_an_ambiguous_first_trial_stops_the_run_and_is_read_again_once_mended(anywhere):
+def test_an_ambiguous_first_trial_stops_the_run_and_is_read_again_once_fixed(anywhere):
     assert not tune(anywhere, f"sleep 0.3; {PHASES}", status=2, minimize="Loss")
     assert "val Loss: 2.1" in anywhere.last.stderr and "minimize: val Loss" in anywhere.last.stderr
     trials = tune(anywhere, minimize="val Loss")
@@ -53,7 +53,7 @@ def test_a_metrics_file_is_no_input_though_the_first_trial_leaves_it_the_same(pr
     assert [trial["value"] for trial in trials] == [1, 2, 3]
 
 
-def test_a_mended_script_runs_again(project):
+def test_a_fixed_script_runs_again(project):
     tune(project, PHASES, status=2, minimize="Loss")
     project.write("t.sh", "echo Loss=$1")
     project.run("--resume")

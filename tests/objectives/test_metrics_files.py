@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.objectives.test_output import STRICT, mends, values
+from tests.objectives.test_output import STRICT, fixes, values
 
 
 @pytest.fixture
@@ -66,12 +66,12 @@ def test_a_last_row_that_is_no_number_fails_the_trial(written, last):
 
 def test_rows_of_two_phases_are_refused_with_yaml_that_picks_each(written):
     content = "phase,loss\nTrain,0.1\nVal,0.4\n"
-    assert [values(written(content, **keys)) for keys in mends(written(content))] == [[0.1], [0.4]]
+    assert [values(written(content, **keys)) for keys in fixes(written(content))] == [[0.1], [0.4]]
 
 
 def test_two_files_with_the_metric_are_refused(replay):
     script = "printf 'loss\\n1\\n' > fold1.csv; printf 'loss\\n2\\n' > fold2.csv"
-    assert mends(replay(script=script, file="*.csv")) == [{"file": "fold1.csv"}, {"file": "fold2.csv"}]
+    assert fixes(replay(script=script, file="*.csv")) == [{"file": "fold1.csv"}, {"file": "fold2.csv"}]
 
 
 @pytest.mark.parametrize(

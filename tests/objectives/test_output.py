@@ -5,8 +5,8 @@ import re
 import pytest
 import yaml
 
+from hptune.objectives.pruner import PruningRule
 from hptune.objectives.reading.lines import Lines
-from hptune.objectives.stopping import StoppingRule
 
 PHASES = "".join(f"train Loss: {train}\nval Loss: {val}\n" for train, val in [(0.3, 0.5), (0.1, 0.4)])
 FAIRSEQ = "train_inner | loss=0.3\nvalid | loss 0.5\ntrain_inner | loss=0.1\nvalid | loss 0.4\n"
@@ -14,7 +14,7 @@ TIMM = (
     "Test: [   0/78]  Acc@1:  70.500 ( 70.500)  Acc@5: 9.0 (9.0)\nTest: [  78/78]  Acc@1: 62.5 (85.0)  Acc@5: 9.0 (9.0)"
 )
 BAR = "\r 50%|##  | 1/2 [00:01<00:01, 1.0it/s, loss=9]\r100%|####| 2/2 [00:02<00:00, 1.0it/s, loss={}]\n"
-STRICT = StoppingRule({2: 0.0, 3: 0.0}, 0.0, 4)  # stops whatever is above 0 at step 2 or 3, unless it gains fast
+STRICT = PruningRule({2: 0.0, 3: 0.0}, 0.0, 4)  # stops whatever is above 0 at step 2 or 3, unless it gains fast
 
 
 def values(outcome, name="loss"):
@@ -22,7 +22,7 @@ def values(outcome, name="loss"):
     return outcome.curve or [outcome.metrics[name]]
 
 
-def mends(outcome):
+def fixes(outcome):
     """The lines of YAML in a refusal, as keys for `replay`."""
     assert outcome.refusal, outcome
     found = map(yaml.safe_load, re.findall(r"^ +((?:metrics|minimize): .*)", outcome.refusal[0], re.MULTILINE))
@@ -102,11 +102,11 @@ def test_a_nested_metric_in_json(replay):
     ],
 )
 def test_a_name_for_two_quantities_is_refused_with_yaml_that_picks_each(replay, output, metric, results, score):
-    picked = [{"metric": metric} | keys for keys in mends(replay(output, metric=metric, score=score))]
+    picked = [{"metric": metric} | keys for keys in fixes(replay(output, metric=metric, score=score))]
     assert {values(replay(output, **keys))[-1] for keys in picked} == results
 
 
-def test_the_mends_that_people_would_write(replay):
+def test_the_fixes_that_people_would_write(replay):
     assert values(replay(PHASES, metric="val Loss", score="best")) == [0.5, 0.4]
     assert values(replay("", FAIRSEQ, lines="valid")) == [0.5, 0.4]
     assert values(replay(TIMM, metric="top1", pattern=r"Acc@1:.*?\(\s*(?P<top1>[\d.]+)")) == [70.5, 85]
@@ -136,7 +136,7 @@ def test_a_closing_line_counts_only_where_it_agrees_or_is_json(replay):
 
 @pytest.mark.parametrize("lines", ["latency=80 (allowed latency=20)", "latency=80\nallowed latency=20"])
 def test_a_required_metric_is_never_read_from_its_limit(replay, lines):
-    picked = mends(replay(output := f"loss=1\n{lines}", needs=["latency"]))
+    picked = fixes(replay(output := f"loss=1\n{lines}", needs=["latency"]))
     assert [replay(output, needs=["latency"], **keys).metrics["latency"] for keys in picked] == [80, 20]
 
 
@@ -195,7 +195,7 @@ def test_folds_are_averaged(replay):
     ],
 )
 def test_a_table_with_a_header_is_read_through_the_pattern_that_is_offered(replay, table, metric):
-    (keys,) = mends(replay(table, metric=metric))
+    (keys,) = fixes(replay(table, metric=metric))
     assert values(replay(table, metric=metric, **keys)) == [0.9, 0.8]
 
 

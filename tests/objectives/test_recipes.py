@@ -27,7 +27,7 @@ def test_a_recipe_reads_what_the_library_computed(replay, title):
     assert read[-len(recorded["computed"]) :] == pytest.approx(recorded["computed"], rel=tolerance, abs=tolerance)
 
 
-def test_lightnings_bar_gives_one_step_and_the_note_has_the_file_that_mends_it(replay):
+def test_lightnings_bar_gives_one_step_and_the_note_has_the_file_that_fixes_it(replay):
     _, outcome = replayed(replay, "Lightning", file=None, max_steps=10)
     assert len(outcome.curve) == 1 and "Early stopping cannot work" in outcome.notes[0]
     assert "metrics: {file: '{trial.dir}/lightning_logs/version_*/metrics.csv'}" in outcome.notes[0]

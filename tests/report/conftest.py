@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from hptune.cli.reporting import report
+from hptune.cli.report import report
 from tests.report.browsing import CHROMIUM, Report, launch
 
 

@@ -8,8 +8,8 @@ import pytest
 from hptune.experiment.loading import load_experiment
 from hptune.report.advice import advice
 from hptune.report.failures import causes
-from hptune.report.importance import study
-from hptune.results.results import Results
+from hptune.report.importance import analyse
+from hptune.storage.results import Results
 from tests.report.browsing import trial, write_log
 from tests.support import UNIT, simulate
 
@@ -54,14 +54,14 @@ KNOWN = [
 @pytest.mark.parametrize(("function", "space", "trials", "effects"), KNOWN)
 def test_importance_recovers_known_shares(function, space, trials, effects, strategy):
     shares = {name: effect / sum(effects.values()) for name, effect in effects.items()}
-    assert study(results(function, trials, space=space, strategy=strategy)).importance == pytest.approx(
+    assert analyse(results(function, trials, space=space, strategy=strategy)).importance == pytest.approx(
         shares, abs=0.08
     )
 
 
 def test_importance_with_interactions():
     shares = {"a": 0.448, "b": 0.356, "c": 0.196, "d": 0}
-    assert study(results(ishigami, 400, strategy="sobol")).importance == pytest.approx(shares, abs=0.06)
+    assert analyse(results(ishigami, 400, strategy="sobol")).importance == pytest.approx(shares, abs=0.06)
 
 
 @pytest.mark.parametrize(("strategy", "trials"), [("random", 15), ("random", 100), ("bayes", 30)])

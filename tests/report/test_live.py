@@ -30,15 +30,15 @@ def live(project, visit):
     wait_until((project / ".results.json.work/lock").exists)
     heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # also when the tests run in the background
     command = [HPTUNE, "report", "--live"]
-    watcher = subprocess.Popen(command, cwd=project.folder, stdout=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c)
-    project.started.append(watcher)
-    report = visit(watcher.stdout.readline().strip())
+    listener = subprocess.Popen(command, cwd=project.folder, stdout=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c)
+    project.started.append(listener)
+    report = visit(listener.stdout.readline().strip())
     expect(report.page.locator("#state b")).to_have_text("live")
-    return run, watcher, report
+    return run, listener, report
 
 
 def test_new_trials_arrive_and_the_users_view_stays(project, live):
-    _, watcher, report = live
+    _, listener, report = live
     page = report.page
     assert "No trial has finished" in report.text("#findings") and "Current as of" in report.text("#state")
     expect(page.locator("#curves")).to_be_visible()
@@ -57,25 +57,25 @@ def test_new_trials_arrive_and_the_users_view_stays(project, live):
     expect(page.locator("#state b")).to_have_text("ended")
     assert report.numbers() == list(range(17, 32)) and report.column("late")[-1] == "1"
     assert page.locator("#trials").bounding_box()["y"] == pytest.approx(top, abs=2)
-    assert report.text(":focus") == "18" and watcher.wait(60) == 0
+    assert report.text(":focus") == "18" and listener.wait(60) == 0
     (project / "results.live.js").unlink()
     page.reload()
     expect(page.locator("#matching")).to_contain_text("40 trials")
 
 
 def test_the_page_says_when_the_run_has_died(live):
-    run, watcher, report = live
+    run, listener, report = live
     run.kill()
     expect(report.page.locator("#state b")).to_have_text("died")
-    assert watcher.wait(60) == 0
+    assert listener.wait(60) == 0
 
 
 def test_the_page_says_when_it_is_no_longer_kept_current(live):
-    run, watcher, report = live
-    watcher.send_signal(signal.SIGSTOP)
+    run, listener, report = live
+    listener.send_signal(signal.SIGSTOP)
     report.page.evaluate("const now = Date.now; let days = 0; Date.now = () => now() + 864e5 * days++")
     expect(report.page.locator("#state b")).to_have_text("not updating")
-    watcher.send_signal(signal.SIGCONT)
-    watcher.send_signal(signal.SIGINT)
+    listener.send_signal(signal.SIGCONT)
+    listener.send_signal(signal.SIGINT)
     expect(report.page.locator("#state b")).to_have_text("snapshot")
     assert run.poll() is None

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, NoReturn
 
 from hptune.errors import InputError
 from hptune.objectives.conversion import encodable
-from hptune.objectives.reading.files import Files, file_pattern, marks_before, marks_of, matches, nearby
+from hptune.objectives.reading.file_state import FileState
+from hptune.objectives.reading.files import Files, file_pattern, matches, nearby, states_before, states_of
 from hptune.objectives.reading.lines import Lines
-from hptune.objectives.reading.marks import Mark
 from hptune.objectives.reading.output import Output
 from hptune.objectives.reading.parsing import Parser
 from hptune.objectives.reading.reader import Missing, Reader, Unreadable
@@ -18,7 +18,7 @@ from hptune.objectives.reporter import Reporter, TrialError
 from hptune.values import brief, count
 
 if TYPE_CHECKING:
-    from hptune.objectives.reading.teaching import Teacher
+    from hptune.objectives.reading.diagnosis import Diagnosis
 
 
 class Attempt:
@@ -45,10 +45,10 @@ class Attempt:
         self._reporter.start_over(kept.facts.seconds)
         return True
 
-    def _are_intact(self, found: dict[str, Mark], written: dict[str, Mark] | None) -> bool:
+    def _are_intact(self, found: dict[str, FileState], written: dict[str, FileState] | None) -> bool:
         """Whether the files found are as the command left them, or else none is found because the name is wrong."""
         if not found:
-            return written is not None and marks_of(list(written)) == written
+            return written is not None and states_of(list(written)) == written
         return all(
             Path(path).is_relative_to(self._folder) or (written or {}).get(path) == found[path] for path in found
         )
@@ -62,7 +62,7 @@ class Attempt:
         return paths + nearby(self.job, self._task) if self._is_first and self.job.metric != "seconds" else paths
 
     def begin(self) -> None:
-        self.transcript.facts.before = marks_before(self._candidates())
+        self.transcript.facts.before = states_before(self._candidates())
         self._open_files(self.transcript.facts)
         self._output = None if self._files else Output(self._parser, self._reader)
 
@@ -88,24 +88,24 @@ class Attempt:
         if not self.transcript.is_kept:
             facts.seconds = self._reporter.seconds
             if self._is_first or self._files:
-                after = marks_of(self._candidates())
+                after = states_of(self._candidates())
                 facts.written = {path: mark for path, mark in after.items() if mark != facts.before.get(path)}
         try:
             choices = self._read()
         except Missing as missing:
             self._refuse_missing(missing.name)
         except Ambiguous as ambiguous:
-            self._refuse(self._teacher().ambiguous(ambiguous.rivals))
+            self._refuse(self._diagnosis().ambiguous(ambiguous.rivals))
         except Unreadable as problem:
             self._refuse(f"{problem}.")
         finally:
             if self.transcript.is_kept:
                 self.transcript.forget()
         choice, steps = choices.get(self.job.metric), len(self._reporter.progress.curve)
-        notes = self._lesson(choice) if self._is_first and (choice or self.job.metric != "seconds") else []
+        notes = self._origin_note(choice) if self._is_first and (choice or self.job.metric != "seconds") else []
         if (self.job.max_steps or 0) > 1:
             came_late = bool(self._files) and live_steps < 2 and facts.seconds > 1 and not self.transcript.is_kept
-            notes += self._teacher().about_stopping(steps, came_late)
+            notes += self._diagnosis().about_stopping(steps, came_late)
         self._reporter.notes += [encodable("\n".join(notes))] if notes else []
 
     def _read(self) -> dict[str, Choice]:
@@ -127,30 +127,30 @@ class Attempt:
         for is_error, lines in self.transcript:
             output.feed(is_error, lines)
 
-    def _teacher(self) -> "Teacher":
-        from hptune.objectives.reading.teaching import Teacher
+    def _diagnosis(self) -> "Diagnosis":
+        from hptune.objectives.reading.diagnosis import Diagnosis
 
-        return Teacher(self.job, str(self._folder), self.transcript)
+        return Diagnosis(self.job, str(self._folder), self.transcript)
 
     def _refuse_missing(self, name: str) -> NoReturn:
-        """Once a trial has succeeded, or the user has run this one again unmended, the fault is the trial's own."""
-        problem, mend = self._teacher().missing(name, self.metrics_files())
+        """Once a trial has succeeded, or the user has run this one again unchanged, the fault is the trial's own."""
+        problem, fix = self._diagnosis().missing(name, self.metrics_files())
         settings, facts = ascii([self.job.needs, self.job.metrics]), self.transcript.facts
         if not self._is_first or facts.lacked == settings:
             raise TrialError(problem)
         facts.lacked = settings
-        self._refuse(f"{problem}\n{mend}\nIf only this trial lacks it, run again as it is, and it counts as failed.")
+        self._refuse(f"{problem}\n{fix}\nIf only this trial lacks it, run again as it is, and it counts as failed.")
 
     def _refuse(self, problem: str) -> NoReturn:
         with suppress(OSError, UnicodeError):
             self.transcript.keep(self._words)
             flag = "" if self._is_first else " with --resume"
-            problem += f"\nIts output is kept. Mend the experiment and run again{flag}: it is read without training."
+            problem += f"\nIts output is kept. Fix the experiment and run again{flag}: it is read without training."
         raise InputError(
             encodable(f"trial {self._task.number}: {problem}"), "metrics" if self.job.metrics else "command"
         )
 
-    def _lesson(self, choice: Choice | None) -> list[str]:
+    def _origin_note(self, choice: Choice | None) -> list[str]:
         """Where the value came from."""
         outcome, name = self._reporter.finish(), self.job.metric
         steps = len(outcome.curve or ())

@@ -10,11 +10,11 @@ from itertools import islice
 
 from hptune.objectives.conversion import encodable
 from hptune.objectives.messages import Job, Task
+from hptune.objectives.reading.file_state import FileState
 from hptune.objectives.reading.formats import MetricsFile, Row, is_events
-from hptune.objectives.reading.marks import Mark
 from hptune.objectives.reading.parsing import Parser
 from hptune.objectives.reading.reader import Reader, Unreadable
-from hptune.results.form import FILE
+from hptune.storage.form import FILE
 from hptune.values import spell
 
 POLL_SECONDS = 0.05
@@ -61,12 +61,12 @@ def _walk(top: str, trials: str) -> Iterator[str]:
                         folders.append(entry.path)
 
 
-def marks_of(paths: list[str]) -> dict[str, Mark]:
-    return {path: mark for path in paths if (mark := Mark.of(path))}
+def states_of(paths: list[str]) -> dict[str, FileState]:
+    return {path: mark for path in paths if (mark := FileState.of(path))}
 
 
-def marks_before(paths: list[str]) -> dict[str, Mark]:
-    marks = marks_of(paths)
+def states_before(paths: list[str]) -> dict[str, FileState]:
+    marks = states_of(paths)
     if any(abs(time.time() - mark.changed / 1e9) < CLOCK_TICK for mark in marks.values()):
         time.sleep(CLOCK_TICK)  # or the same content, written again at once, would look untouched
     return marks
@@ -75,16 +75,16 @@ def marks_before(paths: list[str]) -> dict[str, Mark]:
 class Files:
     """A file is read from its start whenever it has changed, since Lightning rewrites its CSV to add a column."""
 
-    def __init__(self, parser: Parser, pattern: str, before: dict[str, Mark]) -> None:
+    def __init__(self, parser: Parser, pattern: str, before: dict[str, FileState]) -> None:
         self._parser, self.pattern, self._before = parser, pattern, before
         self._only = parser.job.metrics.get("lines", "")
         self._files: dict[str, MetricsFile] = {}
-        self._seen: dict[str, tuple[Mark, int]] = {}  # and how many of its rows have been read
+        self._seen: dict[str, tuple[FileState, int]] = {}  # and how many of its rows have been read
         self._shown: dict[str, str] = {}
         self._due, self._metric = 0.0, parser.job.metric
 
-    def written(self) -> dict[str, Mark]:
-        return {path: mark for path, mark in marks_of(matches(self.pattern)).items() if mark != self._before.get(path)}
+    def written(self) -> dict[str, FileState]:
+        return {path: mark for path, mark in states_of(matches(self.pattern)).items() if mark != self._before.get(path)}
 
     def _rows(self, path: str, finished: bool) -> Iterator[Row]:
         if path not in self._files:

@@ -10,8 +10,8 @@ from itertools import chain
 from typing import Any, BinaryIO, NamedTuple
 
 from hptune.errors import missing_extra
+from hptune.objectives.reading.file_state import FileState, open_unnoticed
 from hptune.objectives.reading.lines import MAX_LINE
-from hptune.objectives.reading.marks import Mark, open_unnoticed
 from hptune.objectives.reading.numbers import NUMBER, number
 from hptune.objectives.reading.parsing import json_object
 from hptune.objectives.reading.reader import Unreadable
@@ -33,7 +33,7 @@ def is_events(path: str) -> bool:
 
 
 class MetricsFile:
-    def __init__(self, path: str, before: Mark | None, names: Sequence[str]) -> None:
+    def __init__(self, path: str, before: FileState | None, names: Sequence[str]) -> None:
         """`names` are those of which a CSV's header has at least one."""
         self.path, self._before, self._names = path, before, set(names)
         self._events = Events(path) if is_events(path) else None

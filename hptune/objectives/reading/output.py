@@ -13,7 +13,7 @@ from hptune.objectives.reading.labels import SUMMARY, label_of, label_of_heading
 from hptune.objectives.reading.numbers import NUMBER, number
 from hptune.objectives.reading.parsing import PAIR, Parser, json_object
 from hptune.objectives.reading.reader import Reader, Unreadable
-from hptune.results.form import EITHER, ERROR, JSON, OUTPUT
+from hptune.storage.form import EITHER, ERROR, JSON, OUTPUT
 
 PATTERN_SECONDS = 2  # of processor time, for the lines of one chunk
 

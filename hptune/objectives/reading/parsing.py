@@ -23,7 +23,7 @@ from hptune.objectives.reading.numbers import (
     unit_name,
 )
 from hptune.objectives.reading.series import Mention
-from hptune.results.trial import Metrics
+from hptune.storage.trial import Metrics
 
 MAX_MENTIONS = 100  # of a name that are read at each end of a line
 MAX_LAYOUTS = 4096

@@ -10,8 +10,8 @@ from contextlib import suppress
 from hptune.objectives.conversion import encodable
 from hptune.objectives.reading.series import Ambiguous, Choice, Mention, Sample, Series, choose
 from hptune.objectives.reporter import Reporter, StopTrial, TrialError
-from hptune.results.form import EITHER, ERROR, FILE, JSON, ONE_UNIT, OUTPUT, Form, same_unit
-from hptune.results.trial import Metrics
+from hptune.storage.form import EITHER, ERROR, FILE, JSON, ONE_UNIT, OUTPUT, Form, same_unit
+from hptune.storage.trial import Metrics
 
 MAX_NAMES = 200
 MAX_KINDS = 500  # of line, beyond which they are not told apart
@@ -24,7 +24,7 @@ class Missing(Exception):
 
 
 class Unreadable(Exception):
-    """No trial could be read as the experiment stands. The message has the cause and the mend."""
+    """No trial could be read as the experiment stands. The message has the cause and the fix."""
 
 
 class Reader:
@@ -178,7 +178,7 @@ def _refuse_gaps(named: list[Series], choice: Choice | None) -> None:
             continue
         is_last = not counted or series.gap.position > counted.last.position
         if series.garbled and (not choice or series is choice.steps or is_last):
-            mend = "Print plain numbers, such as 1200.5"
-            raise TrialError(f"the value of '{series.name}' is not a clear number. {mend}: {series.garbled[:200]}")
+            fix = "Print plain numbers, such as 1200.5"
+            raise TrialError(f"the value of '{series.name}' is not a clear number. {fix}: {series.garbled[:200]}")
         if is_last and (series.void or series is counted):
             raise TrialError(f"the last line with '{series.name}' has no number for it: {series.gap.line[:200]}")

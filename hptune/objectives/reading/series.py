@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from hptune.objectives.reading.labels import SUMMARY, counts_steps
 from hptune.objectives.reading.numbers import NO_VALUE
-from hptune.results.form import ERROR, JSON
-from hptune.results.trial import Goal, Metrics, mean
+from hptune.storage.form import ERROR, JSON
+from hptune.storage.trial import Goal, Metrics, mean
 
 # A name, its label, its value or the text in its place, the unit, and where in the line the value starts.
 Mention = tuple[str, str, float | str, str, int]

@@ -1,4 +1,4 @@
-"""A copy of what one run of a command gave, to read once more now, or in a later run when the experiment is mended."""
+"""A copy of what one run of a command gave, to read once more now, or in a later run when the experiment is fixed."""
 
 import os
 import shutil
@@ -12,9 +12,9 @@ from typing import IO
 
 import msgspec
 
-from hptune.objectives.reach import is_script, reach
-from hptune.objectives.reading.marks import Mark
-from hptune.results.files import replacing
+from hptune.inputs.references import is_script, reach
+from hptune.objectives.reading.file_state import FileState
+from hptune.storage.files import replacing
 
 KEPT = "unread-output.bin"  # in the trial's folder
 SHORT_LINE = 500  # characters
@@ -26,9 +26,9 @@ _FRAME = struct.Struct("<?I")  # whether it is from standard error, and its leng
 class Facts(msgspec.Struct):
     words: list[str]
     seconds: float = 0.0
-    before: dict[str, Mark] = {}  # the files that may hold metrics, as the command found them
-    written: dict[str, Mark] | None = None  # those that it changed, as it left them; None where nobody looked
-    code: dict[str, Mark | None] = {}
+    before: dict[str, FileState] = {}  # the files that may hold metrics, as the command found them
+    written: dict[str, FileState] | None = None  # those that it changed, as it left them; None where nobody looked
+    code: dict[str, FileState | None] = {}
     lacked: str = ""  # how it was being read, if it lacked a metric
 
 
@@ -84,6 +84,6 @@ def _portable(words: list[str]) -> list[str]:
     return [ascii(os.fsencode(word)) for word in words]
 
 
-def _code(words: list[str]) -> dict[str, Mark | None]:
+def _code(words: list[str]) -> dict[str, FileState | None]:
     code, named = reach(words)
-    return {ascii(path): Mark.of(str(path)) for path in code | set(filter(is_script, named))}
+    return {ascii(path): FileState.of(str(path)) for path in code | set(filter(is_script, named))}

@@ -1,1 +1,0 @@
-"""The one loop, and what decides which trial runs next."""

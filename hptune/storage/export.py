@@ -1,0 +1,58 @@
+"""The ranked table: its columns for every view, and the CSV file."""
+
+import csv
+import io
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from hptune.storage.files import Files, own_name, replacing
+from hptune.storage.results import Results, distinct
+from hptune.storage.trial import Trial
+from hptune.values import printable, spell
+
+SIGNATURE = b"rank,number,"
+MAX_EXTRA_METRICS = 100
+
+
+def ranked_table(results: Results, trials: list[Trial], full: bool = False, absent: Any = "") -> Iterator[list[Any]]:
+    """The header, and a row for each of `trials`, which are the first that rank. `full` adds the other metrics."""
+    goal, names = results.goal, results.parameter_names(trials)
+    reported = {name: None for trial in trials for name in trial.metrics} if full else {}
+    extras = [name for name in reported if name not in (*goal.metrics, "seconds")][:MAX_EXTRA_METRICS]
+    repeated, front, timed = results.repeated, full and goal.tradeoff, full and "seconds" not in goal.metrics
+    notes = ["count", "stderr"] * repeated + ["front"] * front
+
+    taken = {"rank", "number", *notes}
+    header = ["rank", "number", *distinct(goal.metrics, "metrics", taken), *notes]
+    taken.add("seconds")
+    yield header + distinct(names, "params", taken) + distinct(extras, "metrics", taken) + ["seconds"] * timed
+    for place, trial in enumerate(trials, 1):
+        row = [place, trial.number, *(trial.metrics[name] for name in goal.metrics)]
+        if repeated:
+            row += [trial.count, absent if trial.stderr is None else trial.stderr]
+        row += [place <= len(results.leaders)] * front
+        row += [trial.params.get(name, absent) for name in names]
+        row += [trial.metrics.get(name, absent) for name in extras]
+        yield row + [trial.metrics.get("seconds", trial.seconds)] * timed
+
+
+def table_path(files: Files) -> Path:
+    return own_name(files.sibling(".csv"), SIGNATURE)
+
+
+def write_table(results: Results) -> Path:
+    path, rows = table_path(results.files), ranked_table(results, results.ranked, full=True)
+    with replacing(path, results.files.scratch, results.files.mode) as file:
+        text = io.TextIOWrapper(file, "utf-8", newline="")
+        csv.writer(text).writerows(map(_cell, row) for row in rows)
+        text.detach()
+    return path
+
+
+def _cell(value: Any) -> Any:
+    """A number as it is, and text in a form that a spreadsheet will not run as a formula."""
+    if type(value) in (float, int):
+        return value
+    text = printable(spell(value))
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -1,0 +1,184 @@
+"""The trial log: a snapshot, and a journal of what has happened since. `recorder.py` writes them."""
+
+import ast
+from contextlib import ExitStack, suppress
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct, field
+
+from hptune.errors import InputError
+from hptune.storage.files import Files
+from hptune.storage.form import Form
+from hptune.storage.trial import Goal, Running, Steps, Trial, trial_seed
+from hptune.values import Params, identity, is_number
+
+FORMAT = 1
+SIGNATURE = b'{"format": %d, "experiment": ' % FORMAT  # how a snapshot begins
+
+
+class Earlier(Struct):
+    """Trials of an earlier search, best first."""
+
+    source: str
+    params: list[Params]
+    losses: list[float]
+
+
+class State(Struct):
+    """What a resume needs beyond the trials. Paths start at the log's folder."""
+
+    file: str | None = None
+    sources: dict[str, str] = {}  # the files that results depend on, and their fingerprints
+    captured: dict[str, str] = {}  # likewise, what a callable from a Python caller brought along
+    literals: dict[str, list[str]] = {}  # by name, the values that JSON cannot hold, as Python writes them
+    seed: int | None = None  # the experiment's seed when the log began, from which every `trial.seed` follows
+    form: Form | None = None  # of a command's metrics, once a trial has succeeded
+    earlier: list[Earlier] = []  # what the search learns from
+    elapsed: float = 0.0
+    since: int = 0  # the first trial under the present space and strategy
+    journal: str | None = None  # names the journal that continues this snapshot
+
+
+class Snapshot(Struct):
+    format: int
+    experiment: dict[str, Any]
+    trials: list[Trial]
+    running: list[Running] = []
+    state: State = field(default_factory=State)
+
+
+class Settings(Struct):
+    """The part of the stored experiment that readers use."""
+
+    space: dict[str, Any] = {}
+    minimize: str | list[str] = []
+    maximize: str | list[str] = []
+    score: Literal["last", "best", "mean"] = "last"
+    repeats: int | Literal["auto"] = 1
+    seed: int = 0
+    args: dict[str, Any] = {}
+    command: str | list[Any] | None = None
+    config: str | None = None
+    cost: str | None = None
+
+    @property
+    def goal(self) -> Goal:
+        minimize, maximize = ([names] if isinstance(names, str) else names for names in (self.minimize, self.maximize))
+        return Goal.of(minimize, maximize, self.score)
+
+
+class Event(Struct, omit_defaults=True):
+    """A line of the journal. The first has `journal`."""
+
+    journal: str | None = None
+    started: Running | None = None
+    steps: Steps | None = None
+    finished: Trial | None = None
+    sources: dict[str, str] | None = None
+    form: Form | None = None
+    elapsed: float | None = None
+
+
+class Version(Struct):
+    format: int
+
+
+encode = msgspec.json.Encoder().encode
+
+
+class Log:
+    def __init__(self, files: Files, experiment: dict[str, Any], state: State) -> None:
+        self.files, self.state = files, state
+        self.trials: dict[int, Trial] = {}
+        self.running: dict[int, Running] = {}
+        self.set_experiment(experiment)
+
+    def set_experiment(self, experiment: dict[str, Any]) -> None:
+        self.experiment, self.settings = experiment, msgspec.convert(experiment, Settings)
+        self.goal = self.settings.goal
+        if self.state.seed is None:
+            self.state.seed = self.settings.seed
+
+    def seed_of(self, trial: Running | Trial) -> int:
+        return trial_seed(self.state.seed or 0, trial) if trial.seed is None else trial.seed
+
+    def apply(self, event: Event) -> None:
+        if event.started:
+            self.running[event.started.number] = event.started
+        if event.steps and (running := self.running.get(event.steps.number)):
+            running.advance(event.steps)
+        if event.finished:
+            self.trials[event.finished.number] = event.finished
+            self.running.pop(event.finished.number, None)
+        if event.sources:
+            self.state.sources |= event.sources
+        if event.form:
+            self.state.form = event.form
+        if event.elapsed:
+            self.state.elapsed = event.elapsed
+
+    def finished(self) -> list[Trial]:
+        return [self.trials[number] for number in sorted(self.trials)]
+
+    def unfinished(self) -> list[Running]:
+        return [self.running[number] for number in sorted(self.running) if number not in self.trials]
+
+    def begun(self) -> list[Running | Trial]:
+        trials: dict[int, Running | Trial] = {**self.running, **self.trials}
+        return [trials[number] for number in sorted(trials)]
+
+
+def read_log(files: Files) -> Log:
+    """Takes no lock. The journal is opened first: a snapshot that replaces it in between holds all of it."""
+    with ExitStack() as stack:
+        journal = None
+        try:
+            with suppress(FileNotFoundError):
+                journal = stack.enter_context(files.journal.open("rb"))
+            log = _decode(files, files.log.read_bytes())
+        except OSError as error:
+            raise InputError(f"Cannot read {files.name}: {error.strerror}. Name a log that hptune run wrote") from None
+        if journal and journal.readline() == journal_line(Event(journal=log.state.journal)):
+            decoder = msgspec.json.Decoder(Event)
+            for line in journal:
+                with suppress(msgspec.DecodeError, UnicodeError):  # cut short by a crash: that trial runs again
+                    log.apply(decoder.decode(line))
+    _restore_literals(log)
+    return log
+
+
+def _restore_literals(log: Log) -> None:
+    """JSON has made text of the integer keys in a value such as {0: 1, 1: 5}."""
+    for name, texts in log.state.literals.items():
+        values = {identity(msgspec.json.decode(encode(value))): value for value in map(ast.literal_eval, texts)}
+        for params in [log.settings.args, *(trial.params for trial in log.begun())]:
+            if name in params:
+                params[name] = values.get(identity(params[name]), params[name])
+
+
+def _decode(files: Files, raw: bytes) -> Log:
+    try:
+        if not raw.startswith(SIGNATURE) and msgspec.json.decode(raw, type=Version).format != FORMAT:
+            raise InputError(f"{files.name} is not in format {FORMAT}. If a newer hptune wrote it, upgrade hptune")
+        snapshot = msgspec.json.decode(raw, type=Snapshot)
+        log = Log(files, snapshot.experiment, snapshot.state)
+        log.trials = {trial.number: trial for trial in snapshot.trials}
+        log.running = {trial.number: trial for trial in snapshot.running}
+        if len(log.trials) < len(snapshot.trials):
+            raise ValueError("a trial number appears twice")
+        if not (names := log.goal.metrics):
+            raise ValueError("it names no metric")
+        for name in names:
+            if not all(is_number(trial.metrics.get(name)) for trial in snapshot.trials if trial.ranks):
+                raise ValueError(f"a trial lacks the metric '{name}'")
+    except (ValueError, msgspec.DecodeError, RecursionError) as error:
+        raise InputError(
+            f"{files.name} is damaged, or is not an hptune trial log ({error}). It was left untouched.\n"
+            "  Restore it from a copy, move it away, or choose another --output"
+        ) from None
+    return log
+
+
+def journal_line(event: Event) -> bytes:
+    return encode(event) + b"\n"

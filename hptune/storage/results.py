@@ -1,0 +1,148 @@
+"""A trial log as Python callers and the views see it."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any, Self
+
+import msgspec
+from msgspec.structs import replace
+
+from hptune.storage.files import Files
+from hptune.storage.log import Log, read_log
+from hptune.storage.standings import Standings
+from hptune.storage.trial import Metrics, Trial
+from hptune.values import is_number
+
+
+class Results:
+    """`trials` are in order of number, `ranked` is best first, and `leaders` is the best or the Pareto front."""
+
+    def __init__(self, log: Log) -> None:
+        self.files, self.experiment, self.settings = log.files, log.experiment, log.settings
+        self.goal, self.elapsed, self._unclosed = log.goal, log.state.elapsed, bool(log.state.journal)
+        self.trials, self.running = log.finished(), log.unfinished()
+        folders = str(log.files.trials)
+        for trial in self.trials:
+            trial.folders, trial.seed = folders, log.seed_of(trial)
+        for running in self.running:
+            running.seed = log.seed_of(running)
+        self._standings = Standings(self.goal, self.settings.repeats, self.trials)
+        self.leaders = self._standings.leaders
+
+    @classmethod
+    def read(cls, path: str | os.PathLike[str]) -> Self:
+        return cls(read_log(Files(path)))
+
+    @property
+    def best(self) -> Any:
+        """The best Trial, or None while no trial ranks. For a trade-off, the Pareto front as a list."""
+        return self.leaders if self.goal.tradeoff else next(iter(self.leaders), None)
+
+    @cached_property
+    def ranked(self) -> list[Trial]:
+        return self._standings.ranked()
+
+    @property
+    def rows(self) -> list[dict[str, Any]]:
+        """Every trial as a flat dict, for `pandas.DataFrame(results.rows)`."""
+        fields = ["number", "status", "value", "seconds", "steps", "repeat", "held_out", "seed", "unranked", "error"]
+        metrics, taken = [dict(_flat(trial.metrics)) for trial in self.trials], set(fields)
+        names, reported = self.parameter_names(self.trials), list({name: None for each in metrics for name in each})
+        params = dict(zip(distinct(names, "params", taken), names, strict=True))
+        others = dict(zip(distinct(reported, "metrics", taken), reported, strict=True))
+        return [
+            {field: getattr(trial, field) for field in fields}
+            | {column: trial.params.get(name) for column, name in params.items()}
+            | {column: flat.get(name) for column, name in others.items()}
+            for trial, flat in zip(self.trials, metrics, strict=True)
+        ]
+
+    def leader_history(self) -> list[tuple[Trial, Trial]]:
+        """Each trial after which the leader or its figures changed, with that leader. For one metric."""
+        loss = self.goal.loss
+        standings, history = Standings(self.goal, self.settings.repeats), list[tuple[Trial, Trial]]()
+        for trial in sorted(
+            self.trials, key=lambda trial: 0 if trial.started is None else trial.started + trial.seconds
+        ):
+            if (
+                not self.repeated
+                and history
+                and (trial.value is None or loss(trial.value) > loss(history[-1][1].value or 0))
+            ):
+                continue  # which saves time
+            standings.add(trial)
+            history += [(trial, leader) for leader in standings.leaders[:1] if not history or leader != history[-1][1]]
+        return history
+
+    @property
+    def interrupted(self) -> bool:
+        """Whether the last run died without closing its log."""
+        return self._unclosed and not self.files.is_locked()
+
+    def cost(self, trial: Trial) -> float | None:
+        return trial.cost(self.settings.cost)
+
+    @cached_property
+    def statuses(self) -> Counter[str]:
+        return Counter(trial.status for trial in self.trials)
+
+    @property
+    def repeated(self) -> bool:
+        return bool(self.leaders and self.leaders[0].count)
+
+    def parameter_names(self, trials: list[Trial]) -> list[str]:
+        """The names that `trials` use, in the experiment's order."""
+        used = {name: None for trial in trials for name in trial.params}
+        return [name for name in self.settings.space | used if name in used]
+
+    def other_winner(self) -> Trial | None:
+        """The trial that would win under `score: best` in place of `last`, or the other way round, if it is another."""
+        if self.repeated or not any(trial.other_score for trial in self.ranked):
+            return None
+        if any(
+            trial.scores
+            and trial.scores["last"].get(trial.curve_of or self.goal.metrics[0]) != (trial.curve or [0])[-1]
+            for trial in self.leaders
+        ):
+            return None  # what it returned may be another quantity than its steps
+        name, trials = self.goal.metrics[0], (replace(t, metrics=t.other_score or t.metrics) for t in self.ranked)
+        winners = Standings(self.goal, 1, (trial for trial in trials if is_number(trial.metrics.get(name)))).leaders
+        return next((trial for trial in winners if trial.number != self.leaders[0].number), None)
+
+    def why_no_best(self) -> str:
+        """What kept the trials from ranking, and where to look."""
+        failures = [trial for trial in self.trials if trial.failed]
+        if not self.trials:
+            return "No trial has finished yet."
+        if failures and (self.leaders or len(failures) == len(self.trials) or self.settings.repeats != 1):
+            cause = (failures[-1].error or "").partition("\n")[0]
+            lead = "No trial succeeded. " * (len(failures) == len(self.trials))
+            command = f"hptune show {self.files.name} {failures[-1].number}"
+            return f"{lead}The last failure: {cause}\n  See it with: {command}"
+        if any(trial.unranked == "require" for trial in self.trials):
+            return "No trial meets require. Loosen it, or raise the budget."
+        return "No trial ranks under the present space and metric. Raise the budget to run new ones."
+
+    def __repr__(self) -> str:
+        return f"<Results of {len(self.trials)} trials in {self.files.name}>"
+
+
+def distinct(names: Iterable[str], prefix: str, taken: set[str]) -> list[str]:
+    """Column names that are not `taken`, and are from now on."""
+    columns = [f"{prefix}.{name}" if name in taken else name for name in names]
+    taken.update(columns)
+    return columns
+
+
+def _flat(metrics: Metrics, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in metrics.items():
+        yield from _flat(value, f"{prefix}{name}.") if isinstance(value, dict) else [(prefix + name, value)]
+
+
+def record(trial: Trial) -> dict[str, Any]:
+    """A trial as `best --json` prints it."""
+    fields: dict[str, Any] = msgspec.to_builtins(trial)
+    del fields["folders"]
+    return fields | ({"stderr": trial.stderr} if trial.count else {}) | {"dir": str(trial.dir)}

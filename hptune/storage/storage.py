@@ -1,0 +1,125 @@
+"""Writing a log while its lock is held."""
+
+import os
+import time
+from contextlib import suppress
+from typing import BinaryIO
+
+from hptune.errors import RunError
+from hptune.storage.files import Files, create, replacing
+from hptune.storage.lock import Lock
+from hptune.storage.log import SIGNATURE, Event, Log, encode, journal_line
+from hptune.storage.syncing import sync
+
+SYNC_SECONDS = 1.0
+SNAPSHOT_SECONDS = 2.0
+SNAPSHOT_SHARE = 0.03  # of the run's time, at most
+CLOCK_SECONDS = 5.0  # how much of a time budget a kill can forget
+
+
+class Recorder:
+    def __init__(self, log: Log, lock: Lock) -> None:
+        self.log, self._lock = log, lock
+        self._began = time.monotonic() - log.state.elapsed
+        self._journal: BinaryIO | None = None
+        self._written: tuple[int, int] | None = None
+        self._unsynced = self._unsaved = False
+        self._sync_at = self._save_at = self._clock_at = 0.0
+        self.restored = -1.0  # when the log was last written again because it had been deleted
+
+    def elapsed(self) -> float:
+        """Seconds that hptune has run on this log, over all resumes."""
+        return round(time.monotonic() - self._began, 6)
+
+    def record(self, event: Event) -> None:
+        assert self._journal
+        self.log.apply(event)
+        self._unsynced = True
+        self._unsaved |= bool(event.started or event.steps or event.finished)
+        self._journal.write(journal_line(event))
+        self._journal.flush()
+
+    def maintain(self) -> None:
+        """Call often."""
+        now = time.monotonic()
+        if self._unsaved and now > self._save_at:
+            self.save()
+        elif now > self._clock_at:
+            self._clock_at = now + CLOCK_SECONDS
+            self.record(Event(elapsed=self.elapsed()))
+        elif now > self._sync_at and self._journal:
+            self._sync_at = now + SYNC_SECONDS
+            self.restore()
+            if self._unsynced:
+                self._unsynced = False
+                sync(self._journal)
+
+    def restore(self) -> None:
+        """Write the log again if its files are gone."""
+        if self._is_gone():
+            self.save()
+
+    def _is_gone(self) -> bool:
+        files = self.log.files
+        return bool(self._journal) and not all(path.exists() for path in (files.log, files.journal, files.scratch))
+
+    def save(self, last: bool = False) -> None:
+        """Replace the snapshot, and start a new journal unless this is the `last` time."""
+        began, log = time.monotonic(), self.log
+        moved = self._is_gone() and self._follow_move()
+        files = log.files
+        if self._is_gone():
+            self.restored = self.elapsed()
+        files.make_folders()
+        self._lock.hold()
+        intruder = self._written not in (None, self._signature()) and files.back_up([files.log])
+        token = None if last else os.urandom(8).hex()
+        log.state.elapsed, log.state.journal = self.elapsed(), token
+        self._written = None
+        with replacing(files.log, files.scratch, files.mode) as file:
+            self._write_snapshot(file)
+        self._written = self._signature()
+        self.close()
+        files.journal.unlink(missing_ok=True)
+        if token:
+            self._journal = create(files.journal, files.log.stat().st_mode & 0o666)
+            self.record(Event(journal=token))
+        now = time.monotonic()
+        self._unsaved, self._save_at = False, now + max(SNAPSHOT_SECONDS, (now - began) / SNAPSHOT_SHARE)
+        if moved:
+            raise RunError(f"The log's folder was moved during the run. To go on, run again in {os.getcwd()}")
+        if intruder:
+            raise RunError(
+                f"Something else, perhaps the objective, wrote to {files.name}. Its file is now in {intruder}, "
+                "and the log is complete again.\n  Have it write elsewhere, such as in trial.dir, and run again"
+            )
+
+    def _follow_move(self) -> bool:
+        """If the current folder has been renamed, the log has gone with it. The workers' paths have not."""
+        old = self.log.files
+        new = Files(old.name, old.mode)
+        if new.log == old.log or not new.journal.exists():
+            return False
+        self._lock.release()
+        self.log.files, self._lock = new, Lock(new.scratch, new.name)
+        return True
+
+    def close(self) -> None:
+        if self._journal:
+            with suppress(OSError):  # a write that failed has been reported
+                self._journal.close()
+
+    def _signature(self) -> tuple[int, int]:
+        with suppress(FileNotFoundError):
+            status = self.log.files.log.stat()
+            return status.st_size, status.st_mtime_ns
+        return 0, 0
+
+    def _write_snapshot(self, file: BinaryIO) -> None:
+        """One trial to a line, a thousand at a time."""
+        trials = self.log.finished()
+        file.write(SIGNATURE + encode(self.log.experiment) + b",\n")
+        file.write(b'"state": %b,\n"trials": [' % encode(self.log.state))
+        for start in range(0, len(trials), 1000):
+            file.write((b",\n" if start else b"\n") + b",\n".join(map(encode, trials[start : start + 1000])))
+        file.write(b'\n],\n"running": %b}\n' % encode(self.log.unfinished()))

@@ -1,0 +1,80 @@
+"""What a run has spent, and when it is over."""
+
+from hptune.experiment.model import Experiment
+from hptune.storage.standings import Standings
+from hptune.storage.trial import Trial
+from hptune.strategies.base import Allowance, Cost
+from hptune.values import brief, count, duration
+
+
+class BudgetTracker:
+    def __init__(self, experiment: Experiment, standings: Standings, since: int) -> None:
+        self.experiment, self.budget, self._standings, self._since = experiment, experiment.budget, standings, since
+        self.begun = self.finished = self.steps = 0
+        self.cost = 0.0  # in the reported metric, or else in seconds
+
+    @property
+    def weighs_cost(self) -> bool:
+        """Whether the search is told what trials cost. Seconds differ from run to run."""
+        return bool(self.budget.cost or (self.budget.time and not self.experiment.reproducible))
+
+    def observe(self, trial: Trial) -> Cost:
+        """A trial that failed before it reported its cost is charged the mean so far."""
+        if (amount := trial.cost(self.experiment.cost)) is None:
+            amount = self.cost / max(1, self.finished)
+        self.finished, self.steps, self.cost = self.finished + 1, self.steps + (trial.steps or 1), self.cost + amount
+        stopping = self.experiment.early_stopping
+        share = (trial.steps or 1) / stopping.max_steps if stopping and trial.status == "stopped" else 1
+        return Cost(amount / share, trial.failed)
+
+    def allowance(self, elapsed: float) -> Allowance | None:
+        """None too while the count of trials looks set to end the run before the time does, so that it repeats."""
+        budget, workers = self.budget, self.experiment.workers or 1
+        if budget.cost:
+            return Allowance(budget.cost, budget.cost - self.cost, True, budget.trials)
+        if not budget.time or not self.weighs_cost:
+            return None
+        each = self.cost / max(1, self.finished)
+        if budget.trials and elapsed + each * (budget.trials - self.begun) / workers < budget.time:
+            return None
+        return Allowance(budget.time, budget.time - elapsed, False, budget.trials)
+
+    def spent(self, elapsed: float) -> str | None:
+        """The limit that has been reached, and how to extend it."""
+        budget = self.budget
+        if budget.target is not None and self._reached(budget.target):
+            return f"The target of {brief(budget.target, 12)} is reached. To go on, change the budget's target."
+        if budget.trials and self.begun >= budget.trials:
+            return f"The budget of {count(budget.trials, 'trial')} is spent. To go on, add --budget {2 * self.begun}."
+        if budget.time and elapsed >= budget.time:
+            return f"The budget of {duration(budget.time)} is spent. To go on, raise the budget's time."
+        if budget.cost and self.cost >= budget.cost:
+            return f"The budget of {budget.cost:g} {self.experiment.cost} is spent. To go on, raise the budget's cost."
+        if budget.steps and self.steps >= budget.steps:
+            return f"The budget of {count(budget.steps, 'step')} is spent. To go on, raise the budget's steps."
+        if budget.patience and (stale := self._standings.points_without_gain(self._since)) >= budget.patience:
+            return f"No improvement in {count(stale, 'point')}. To go on, raise the budget's patience."
+        return None
+
+    def too_little_left(self) -> str:
+        limit = "cost" if self.budget.cost else "time"
+        return f"No further trial is likely to fit in what is left of the budget. To go on, raise the budget's {limit}."
+
+    def _reached(self, target: float) -> bool:
+        goal, leaders = self._standings.goal, self._standings.leaders
+        return (
+            bool(leaders)
+            and goal.losses(leaders[0].metrics)[0] <= goal.loss(target)
+            and not self._standings.provisional
+        )
+
+    def share(self, elapsed: float) -> float | None:
+        """How much of the budget is used, if it has a known end."""
+        budget = self.budget
+        used = [
+            (self.finished, budget.trials),
+            (elapsed, budget.time),
+            (self.cost, budget.cost),
+            (self.steps, budget.steps),
+        ]
+        return max((min(1, amount / limit) for amount, limit in used if limit), default=None)

@@ -1,0 +1,87 @@
+"""Many searches on one problem, which share their evaluations."""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+from itertools import count
+
+import numpy as np
+from msgspec.structs import replace
+
+from hptune.experiment.model import Budget, Experiment
+from hptune.space.dimensions import Array
+from hptune.storage.log import Log
+from hptune.storage.trial import Running, Trial
+from hptune.study.scheduler import Schedule
+from hptune.values import identity
+
+
+def _key(trial: Running | Trial) -> bytes:
+    return identity([trial.params, trial.repeat, trial.held_out])
+
+
+class Comparison:
+    """A plan for the one loop. Each search goes on until it needs a point that no search has had evaluated."""
+
+    adaptive = True
+
+    def __init__(self, variants: dict[str, Experiment], seeds: int, trials: int, log: Log) -> None:
+        self.trials, self.leaders = trials, list[Trial]()
+        self.losses = {label: np.full((seeds, trials), math.inf) for label in variants}  # the best so far
+        self._earlier = log.state.earlier
+        self._known: dict[bytes, Trial] = {}
+        self._asked = {_key(trial) for trial in log.unfinished()}
+        self._searches = deque(
+            self._search(
+                experiment.model_copy(update={"seed": experiment.seed + seed, "budget": Budget(trials=trials)}),
+                self.losses[label][seed],
+            )
+            for seed in range(seeds)
+            for label, experiment in variants.items()
+        )
+        self._total = len(self._searches)
+
+    def _search(self, experiment: Experiment, losses: Array) -> Iterator[Running]:
+        schedule = Schedule(experiment, earlier=self._earlier)
+        for number in count():
+            if number == self.trials or not (trial := schedule.propose(number)):
+                return
+            while (key := _key(trial)) not in self._known:
+                yield trial
+            schedule.observe(replace(self._known[key], number=number))
+            if schedule.leaders:
+                losses[number:] = experiment.goal.losses(schedule.leaders[0].metrics)[0]
+
+    def propose(self, number: int, elapsed: float = 0.0) -> Running | None:
+        for search in list(self._searches):
+            if (trial := next(search, None)) is None:
+                self._searches.remove(search)
+            elif _key(trial) not in self._asked:
+                self._asked.add(_key(trial))
+                return replace(trial, number=number)
+        return None
+
+    def observe(self, trial: Trial) -> None:
+        self._known[_key(trial)] = trial
+
+    def pruning_rule(self) -> None:
+        return None
+
+    def ending(self, elapsed: float) -> str | None:
+        return None
+
+    def trials_left(self, elapsed: float) -> None:
+        return None
+
+    def exhaustion(self) -> str:
+        return "Every search has ended."
+
+    def share(self, elapsed: float) -> float:
+        return 1 - len(self._searches) / self._total
+
+    def quantile(self, label: str, share: float) -> Array:
+        """After each trial, the loss that this share of the seeds had reached or beaten."""
+        losses: Array = np.sort(self.losses[label], axis=0)
+        place = share * (len(losses) - 1)
+        below, above, rest = losses[math.floor(place)], losses[math.ceil(place)], place % 1
+        return (1 - rest) * below + rest * above if rest else below

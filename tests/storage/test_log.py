@@ -1,0 +1,96 @@
+import csv
+import random
+import resource
+import shutil
+from pathlib import Path
+
+import pytest
+
+import hptune
+from hptune.storage.standings import Standings
+from hptune.storage.trial import Goal, Trial
+
+CODE = "def f(x): return x"
+
+
+def test_the_format(project):
+    project.tune("def f(x): return dict(auc=x / 1000)", space={"x": [200, 512, 1000]}, maximize="auc")
+    assert project.log["format"] == 1 and project.log["experiment"]["retries"] == 0 and project.log["running"] == []
+    assert project.trials[0].keys() >= {"number", "status", "params", "value", "metrics", "seconds"}
+    assert [row["x"] for row in csv.DictReader(project.lines("results.csv"))] == ["1000", "512", "200"]
+    assert project.last.stdout.splitlines()[2].split()[2:] == ["1.0", "1000"]
+    assert "x: 1000" in project.cli("best", "results.json").stdout
+
+
+def test_a_stored_format_1_log_opens_and_resumes(project):
+    shutil.copytree(Path(__file__).with_name("format-1"), project.folder, dirs_exist_ok=True)
+    stored, results = project.trials, hptune.load(project / "results.json")
+    assert set(results.statuses) == {"ok", "failed", "timeout", "stopped"} and len(results.trials) == len(stored) == 20
+    winner = max(
+        (trial for trial in stored if trial["status"] == "ok" and "unranked" not in trial), key=lambda t: t["value"]
+    )
+    assert (results.best.params, results.best.value) == (winner["params"], winner["value"])
+    project.cli("report", "results.json")
+    project.run("--budget", 22)
+    assert project.trials[:20] == stored and len(project.trials) == 22
+
+
+def test_a_tie_goes_to_the_lower_number(project):
+    project.tune("def f(x): return 0.0", maximize="score")
+    assert project.best()["number"] == 0
+
+
+@pytest.mark.parametrize("text", ["", "[1, 2]", '{"accuracy": 0.9}', '{"format": 2}', "\udcff\udcfe", "cut", "metric"])
+def test_a_damaged_or_foreign_log_is_left_untouched(project, text):
+    project.tune(CODE)
+    whole = (project / "results.json").read_text()
+    text = {"cut": whole[:-40], "metric": whole.replace('{"loss"', '{"lost"')}.get(text, text)
+    (project / "results.json").write_bytes(raw := text.encode(errors="surrogateescape"))
+    for command in (["run", "experiment.yaml"], ["best", "results.json"]):
+        message = project.cli(*command, status=2).stderr
+        assert "damaged" in message or "newer" in message
+    assert (project / "results.json").read_bytes() == raw
+
+
+def test_files_of_the_users_own_are_never_overwritten(project):
+    project.write("results.csv", "mine")
+    project.write("results.html", "mine")
+    project.tune(CODE)
+    project.run("--restart")
+    project.cli("report", "results.json")
+    project.cli("report", "results.json", "--output", "train.py", status=2)
+    assert project.lines("results.csv") == project.lines("results.html") == ["mine"]
+    assert len(project.lines("results-1.csv")) == 4 and (project / "results-1.html").exists()
+
+
+def test_an_objective_that_writes_over_the_log_loses_nothing(project):
+    assert len(project.tune("def f(x): return open('results.json', 'w').write('mine')", status=1)) == 3
+    assert project.lines("results.backup-1/results.json") == ["mine"]
+
+
+def test_a_full_disk_leaves_a_log_that_resumes(project):
+    project.experiment(CODE, budget=2000)
+    done = project.run(status=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000)))
+    assert "Cannot write" in done.stderr and "Traceback" not in done.stderr
+    assert project.log["format"] == 1
+    kept = hptune.load(project / "results.json").trials
+    project.run()
+    assert len(kept) > 50 and [t["seconds"] for t in project.trials[: len(kept)]] == [t.seconds for t in kept]
+    assert [trial["number"] for trial in project.trials] == list(range(2000))
+
+
+def test_a_folder_that_cannot_be_written(project):
+    project.experiment(CODE)
+    assert "Cannot write" in project.run("--output", "train.py/results.json", status=1).stderr
+
+
+@pytest.mark.parametrize("metrics", ["ab", "abc"])
+def test_the_front_agrees_with_brute_force(metrics):
+    rng = random.Random(0)
+    for _ in range(50):
+        rows = [[rng.randint(0, 5) for _ in metrics] for _ in range(25)]
+        trials = [Trial(n, "ok", {}, None, dict(zip(metrics, row, strict=True)), 0) for n, row in enumerate(rows)]
+        beaten = {n for n, row in enumerate(rows) for by in rows if by != row and all(map(int.__le__, by, row))}
+        assert {trial.number for trial in Standings(Goal.of(metrics, [], "last"), 1, trials).leaders} == set(
+            range(25)
+        ) - beaten
