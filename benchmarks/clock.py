@@ -19,8 +19,8 @@ from benchmarks.speedup import win_rate
 from benchmarks.tables import search_space
 from benchmarks.tuners import in_parallel, kept, optuna_study, suggest
 from hptune.experiment.loading import load_experiment
-from hptune.storage.trial import Trial
-from hptune.study.scheduler import Schedule
+from hptune.objectives.messages import Outcome
+from hptune.study.study import Study
 
 BUDGETS = {"tight": 10, "roomy": 30}  # in average trials
 # The model, its data and rows, its space, and the cheap ends of the parameters that drive its cost.
@@ -93,11 +93,10 @@ def random_seconds(task):
 
 def run_hptune(task, seconds, seed):
     keys = {"objective": "unused.f", "minimize": "loss", "space": TASKS[task][2], "budget": {"time": seconds}}
-    schedule, results, start = Schedule(load_experiment(keys | {"seed": seed})), [], time.time()
-    while (elapsed := time.time() - start) < seconds and (begun := schedule.propose(len(results), elapsed)):
-        results.append(result := train(begun.params, task))
-        took = result["ended"] - result["began"]
-        schedule.observe(Trial(begun.number, "ok", begun.params, result["loss"], result, took))
+    study, results = Study(load_experiment(keys | {"seed": seed})), []
+    while asked := study.ask():
+        results.append(result := train(asked.params, task))
+        study.tell(Outcome(asked.number, "ok", result["ended"] - result["began"], result))
     return results
 
 

@@ -17,7 +17,7 @@ NEIGHBOURS = 8
 
 
 def search_space(specs):
-    return load_experiment({"space": specs}, runnable=False).search_space
+    return load_experiment({"space": specs}, purpose="count").search_space
 
 
 @kept

@@ -1,4 +1,4 @@
-"""A hyperparameter tuner. `run` searches, and `load` reads a trial log."""
+"""A hyperparameter tuner. `run` searches, `Study` asks and tells by hand, and `load` reads a trial log."""
 
 from __future__ import annotations
 
@@ -11,9 +11,10 @@ if TYPE_CHECKING:
     from os import PathLike
 
     from hptune.storage.results import Results
+    from hptune.study.manual import ManualStudy as Study
 
 __version__ = "0.1.0"
-__all__ = ["HptuneError", "InputError", "RunError", "load", "run"]
+__all__ = ["HptuneError", "InputError", "RunError", "Study", "load", "run"]
 
 
 def run(
@@ -32,11 +33,10 @@ def run(
     """
     from hptune.experiment.loading import load_experiment
     from hptune.runner.run import run_experiment
-    from hptune.study.resume import Options
+    from hptune.study.resume import IfExists
 
-    ending = run_experiment(
-        load_experiment(experiment, overrides), Options(restart, resume, retry_failed, debug, retune)
-    )
+    if_exists = IfExists.of(resume=resume, restart=restart, retune=retune, retry_failed=retry_failed)
+    ending = run_experiment(load_experiment(experiment, overrides), if_exists, retry_failed=retry_failed, debug=debug)
     ending.raise_problem()
     return ending.results
 
@@ -46,3 +46,12 @@ def load(path: str | PathLike[str]) -> Results:
     from hptune.storage.results import Results
 
     return Results.read(path)
+
+
+def __getattr__(name: str) -> Any:
+    """`Study` is imported on first use, since every worker and command imports this module."""
+    if name == "Study":
+        from hptune.study.manual import ManualStudy
+
+        return ManualStudy
+    raise AttributeError(f"module 'hptune' has no attribute '{name}'")

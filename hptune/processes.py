@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import psutil
 
-GRACE_SECONDS = 2.0  # between SIGTERM and SIGKILL
+KILL_SECONDS = 2.0  # in which a process that is sent SIGKILL, or that has nothing to save, is gone
 
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 _adopters: set[int] = set()  # this process, once all its descendants are its to end
@@ -60,41 +60,42 @@ def descendants() -> list["psutil.Process"]:
     return list(filter(_is_alive, psutil.Process().children(recursive=True)))
 
 
-def end_command(pid: int) -> None:
+def end_command(pid: int, grace: float) -> None:
     """End a child and all that it started. In a caller's own process, the other children are not ours."""
     if os.getpid() in _adopters:
-        return end_descendants()
+        return end_descendants(grace)
     import psutil
 
     with suppress(psutil.Error):
         if (child := psutil.Process(pid)).ppid() == os.getpid():
             tree = [child, *child.children(recursive=True)]
-            _end(lambda: tree)
+            _end(lambda: tree, grace)
 
 
-def end_descendants() -> None:
+def end_descendants(grace: float) -> None:
     if _has_children():
-        _end(descendants)
+        _end(descendants, grace)
 
 
-def _end(find: Callable[[], list["psutil.Process"]]) -> None:
-    """SIGTERM for all that `find` finds, and SIGKILL for those that outlast the grace period."""
+def _end(find: Callable[[], list["psutil.Process"]], grace: float) -> None:
+    """SIGTERM for all that `find` finds, and SIGKILL for those that outlast `grace` seconds."""
     import psutil
 
     warned: set[psutil.Process] = set()
     began, empty_scans = time.monotonic(), 0
     # A process can fork and die during one scan, so it takes two to know that none is left.
-    while empty_scans < 2 and (waited := time.monotonic() - began) < 2 * GRACE_SECONDS:
+    while empty_scans < 2 and (waited := time.monotonic() - began) < grace + KILL_SECONDS:
         alive = list(filter(_is_alive, warned.union(find())))
         for process in alive:
             with suppress(psutil.Error):
-                if waited > GRACE_SECONDS:
+                if waited > grace:
                     process.kill()
                 elif process not in warned:
                     warned.add(process)
                     process.terminate()
         empty_scans = 0 if alive else empty_scans + 1
-        time.sleep(bool(alive) * min(0.05, 0.002 + waited / 4))
+        if alive:
+            time.sleep(min(0.05, 0.002 + waited / 4))
 
 
 def cause_of_death(code: int) -> str:

@@ -14,6 +14,7 @@ _sorted_json = msgspec.json.Encoder(order="sorted").encode
 _POINTLESS = re.compile(r'"(?:\\.|[^"\\])*"|(?<![\d.])(\d+)(?=e)')  # text, or a float's digits without a point
 # Control characters other than tab and newline, the marks that reorder text on a screen, and undecodable bytes.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_ESCAPES = re.compile(r"\x1b\[[0-9;?]*+[A-Za-z]")
 
 
 def identity(value: Any) -> bytes:
@@ -66,6 +67,18 @@ def brief(value: Any, digits: int = 4) -> str:
 def printable(text: str) -> str:
     """Text in which nothing can act on a terminal."""
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def encodable(text: str) -> str:
+    """Without the lone surrogates that JSON cannot hold."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+def as_displayed(output: bytes) -> str:
+    """A program's output as a terminal would leave it: without colours, and with a progress bar's last redraw only."""
+    if b"\r" in output:
+        output = b"\n".join([line.rstrip(b"\r").rpartition(b"\r")[2] for line in output.split(b"\n")])
+    return _ESCAPES.sub("", output.decode(errors="replace"))
 
 
 def count(number: int, noun: str) -> str:

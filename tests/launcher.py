@@ -15,7 +15,13 @@ from pathlib import Path
 
 PRELOADED = [
     *(f"hptune.cli.{name}" for name in ("app", "comparison", "inspection", "progress", "rerun", "tables")),
-    *("hptune.report.advice", "hptune.report.page", "hptune.scaffolding.scaffold", "hptune.strategies.bayes.strategy"),
+    *(
+        "hptune.study.manual",
+        "hptune.report.advice",
+        "hptune.report.page",
+        "hptune.scaffolding.scaffold",
+        "hptune.strategies.bayes.strategy",
+    ),
     *("hptune.execution.cluster", "cmaes", "filelock", "moocore", "psutil", "scipy.stats", "threadpoolctl"),
 ]
 
@@ -41,7 +47,6 @@ def _become_hptune(arguments, folder, environment, streams):
     os.environ.clear()
     os.environ.update(environment)
     sys.argv[:] = ["hptune", *arguments]
-    sys.path[:0] = filter(None, environment.get("PYTHONPATH", "").split(os.pathsep))
     signal.alarm(120)
     try:
         importlib.import_module("hptune.__main__").main()

@@ -14,9 +14,8 @@ from pathlib import Path
 import psutil
 
 from hptune.experiment.loading import load_experiment
-from hptune.storage.trial import Trial
-from hptune.study.scheduler import Schedule
-from hptune.study.scoring import judge
+from hptune.objectives.messages import Outcome
+from hptune.study.study import Study
 from tests.launcher import launch
 
 ROOT = Path(__file__).parents[1]
@@ -41,6 +40,7 @@ class Project:
             "space": {"x": UNIT},
             "strategy": "random",
             "budget": 3,
+            "grace": 0.5,
         }
 
     def __truediv__(self, name):
@@ -62,7 +62,7 @@ class Project:
     def cli(self, *arguments, status=0, env=None, **options):
         """With `options` for subprocess.run, the installed program is started. Otherwise a fork stands in for it."""
         arguments, env = list(map(str, arguments)), os.environ | (env or {})
-        if options:
+        if options or "PYTHONPATH" in env:  # which Python reads as it starts
             options |= {"cwd": self.folder, "env": env, "capture_output": True, "text": True, "timeout": 120}
             done = subprocess.run([HPTUNE, *arguments], **options)
         else:
@@ -148,31 +148,22 @@ def simulate(function, trials, workers=1, resume_at=None, **keys):
     """The trials of a search in this process, for tests that need many. `function` returns None to fail."""
     keys = {"objective": "unused.f", "minimize": "loss", "budget": trials} | keys
     experiment = load_experiment({key: value for key, value in keys.items() if value is not None})
-    schedule, done, flying = Schedule(experiment), [], []
+    study, running = Study(experiment), []
 
-    def land():
-        begun = flying.pop(0)
-        result = function(begun.params)
+    def finish():
+        task = running.pop(0)
+        result = function(task.params)
         metrics = result if isinstance(result, dict) else {} if result is None else {"loss": result}
-        status = "ok" if metrics else "failed"
-        trial = Trial(
-            begun.number, status, begun.params, None, metrics, 0.0, repeat=begun.repeat, held_out=begun.held_out
-        )
-        judge(trial, experiment)
-        done.append(trial)
-        schedule.observe(trial)
+        study.tell(Outcome(task.number, "ok" if metrics else "failed", metrics=metrics))
 
     for number in range(trials):
         if number == resume_at:
-            schedule = Schedule(experiment)
-            schedule.replay(done)
-            for trial in done:
-                schedule.observe(trial)
-        if not (begun := schedule.propose(number)):
+            study = Study(experiment, study.storage)
+        if not (task := study.ask()):
             break
-        flying.append(begun)
-        if len(flying) == workers:
-            land()
-    while flying:
-        land()
-    return done
+        running.append(task)
+        if len(running) == workers:
+            finish()
+    while running:
+        finish()
+    return study.log.finished()

@@ -11,8 +11,8 @@ import typer
 from typer import Argument, Option
 
 from hptune import __version__
-from hptune.cli import report, scaffolding
-from hptune.cli.options import EXPERIMENT, LOG, AsJson, ExperimentFile, LogFile, Quiet, Restart, Resume, Workers
+from hptune.cli import manual, report, scaffolding
+from hptune.cli.options import EXPERIMENT, LOG, AsJson, ExperimentFile, LogFile, Quiet, Restart, Resume, Retune, Workers
 from hptune.cli.terminal import err, out
 from hptune.errors import HptuneError, InputError, RunError
 
@@ -27,6 +27,7 @@ app = typer.Typer(
 
 app.add_typer(scaffolding.commands)
 app.add_typer(report.commands)
+app.add_typer(manual.commands)
 
 
 def _print_version(wanted: bool) -> None:
@@ -53,7 +54,7 @@ def run(
     workers: Workers = None,
     output: Annotated[Path | None, Option("--output", "-o", help="The trial log.")] = None,
     restart: Restart = False,
-    retune: Annotated[bool, Option("--retune", help="Like --restart, but learn from the earlier trials.")] = False,
+    retune: Retune = False,
     resume: Resume = False,
     retry_failed: Annotated[bool, Option("--retry-failed", help="Run the failed trials again.")] = False,
     quiet: Quiet = False,
@@ -64,7 +65,7 @@ def run(
     from hptune.cli.views import print_summary, shown
     from hptune.experiment.loading import load_experiment
     from hptune.runner.run import run_experiment
-    from hptune.study.resume import Options
+    from hptune.study.resume import IfExists
 
     overrides = {
         "budget": _budget(budget),
@@ -73,10 +74,11 @@ def run(
         "workers": workers,
         "output": output,
     }
+    if_exists = IfExists.of(resume=resume, restart=restart, retune=retune, retry_failed=retry_failed)
     loaded, listener = load_experiment(experiment, overrides), ProgressDisplay(quiet, plain=debug)
     with redirect_stdout(sys.stderr):  # for what a strategy prints, or an objective under --debug
         try:
-            ending = run_experiment(loaded, Options(restart, resume, retry_failed, debug, retune), listener)
+            ending = run_experiment(loaded, if_exists, retry_failed=retry_failed, debug=debug, listener=listener)
         except KeyboardInterrupt:  # before the first trial
             _interrupted()
         finally:
@@ -88,7 +90,7 @@ def run(
         if ending.reason:
             err(ending.reason)
     if isinstance(ending.problem, KeyboardInterrupt):
-        _interrupted("--retune" if retune else "--restart" * restart)
+        _interrupted(if_exists.value if if_exists.starts_afresh else "")
     ending.raise_problem()
 
 
@@ -127,6 +129,8 @@ def best(
         print_ranking(results, trials, every=True)
     else:
         views.print_trial(results, trials[0])
+    if warning := views.short_winner_warning(results):
+        err(warning)
 
 
 @app.command(epilog="Example: hptune show results.json 12")
@@ -148,13 +152,16 @@ def rerun(
     number: Annotated[int | None, Argument(help="A trial's number, in place of the best.")] = None,
     folder: Annotated[Path | None, Option("--dir", help="A new folder for what it saves.")] = None,
     seeds: Annotated[int | None, Option(help="Run it on so many new seeds, for a mean.", min=1, max=10_000)] = None,
+    settings: Annotated[
+        list[str] | None, Option("--set", metavar="NAME=VALUE", help="Replace a parameter or one of args.")
+    ] = None,
     as_json: AsJson = False,
     quiet: Quiet = False,
 ) -> None:
     """Run the best trial again in a new folder, to train the final model or to check it on new seeds."""
     from hptune.cli.rerun import print_rerun
 
-    print_rerun(*_log_and_number(log, number), folder, seeds, as_json, quiet)
+    print_rerun(*_log_and_number(log, number), folder, seeds, settings or [], as_json=as_json, quiet=quiet)
 
 
 def _log_and_number(log: Path, number: int | None) -> tuple[Path, int | None]:
@@ -169,7 +176,7 @@ def grid_size(experiment: ExperimentFile = EXPERIMENT, as_json: AsJson = False) 
     from hptune.experiment.loading import load_experiment
 
     sys.set_int_max_str_digits(0)
-    print_grid_size(load_experiment(experiment, runnable=False), as_json)
+    print_grid_size(load_experiment(experiment, purpose="count"), as_json)
 
 
 @app.command(epilog="Example: hptune check experiment.yaml")
@@ -178,7 +185,7 @@ def check(experiment: ExperimentFile = EXPERIMENT) -> None:
     from hptune.cli.inspection import print_check
     from hptune.experiment.loading import load_experiment
 
-    print_check(load_experiment(experiment))
+    print_check(load_experiment(experiment, purpose="check"))
 
 
 @app.command(epilog="Example: hptune compare experiment.yaml --strategies random,genetic,bayes --seeds 20")
@@ -197,13 +204,15 @@ def compare(
 ) -> None:
     """Find out which strategy suits a problem. A point is evaluated once, however many runs ask for it."""
     from hptune.cli.comparison import print_comparison
-    from hptune.study.resume import Options
+    from hptune.study.resume import IfExists
 
     overrides = {"budget": budget, "workers": workers}
     try:
-        print_comparison(experiment, overrides, output, strategies, seeds, Options(restart, resume), quiet)
+        print_comparison(
+            experiment, overrides, output, strategies, seeds, IfExists.of(resume=resume, restart=restart), quiet
+        )
     except KeyboardInterrupt:
-        _interrupted("--restart" * restart)
+        _interrupted("--restart" if restart else "")
 
 
 @app.command(epilog="Example: hptune schema > hptune.schema.json")

@@ -20,7 +20,7 @@ from hptune.storage.log import Log
 from hptune.storage.results import Results
 from hptune.storage.trial import Goal
 from hptune.study.comparison import Comparison
-from hptune.study.resume import Options
+from hptune.study.resume import IfExists
 from hptune.study.scheduler import most_trials
 from hptune.values import brief, count, duration
 
@@ -40,7 +40,7 @@ def print_comparison(
     output: Path | None,
     labels: str,
     seeds: int,
-    options: Options,
+    if_exists: IfExists,
     quiet: bool,
 ) -> None:
     variants = {
@@ -57,19 +57,20 @@ def print_comparison(
     for experiment in (base, *variants.values()):
         experiment.early_stopping = None
     base.output = str(output or shown(Files(base.output).sibling(".compare.json")))
-    listener, plans = ProgressDisplay(quiet), list[Comparison]()
+    listener, comparisons = ProgressDisplay(quiet), list[Comparison]()
 
-    def plan(experiment: Experiment, log: Log) -> Comparison:
-        err(_cost(variants, seeds, trials, log))
-        plans.append(Comparison(variants, seeds, trials, log))
-        return plans[0]
+    def make_comparison(experiment: Experiment, log: Log) -> Comparison:
+        if not comparisons:
+            err(_cost(variants, seeds, trials, log))
+        comparisons.append(Comparison(variants, seeds, trials, log))
+        return comparisons[-1]
 
     try:
-        ending = run_experiment(base, options, listener, plan)
+        ending = run_experiment(base, if_exists, listener=listener, make_scheduler=make_comparison)
     finally:
         listener.close()
     ending.raise_problem()
-    _print_outcome(plans[0], ending.results, seeds)
+    _print_outcome(comparisons[-1], ending.results, seeds)
 
 
 def _cost(variants: dict[str, Experiment], seeds: int, trials: int, log: Log) -> str:

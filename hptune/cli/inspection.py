@@ -8,7 +8,7 @@ from sys import stderr
 
 from hptune.cli.terminal import out
 from hptune.errors import InputError
-from hptune.experiment.model import Experiment
+from hptune.experiment.model import Budget, Experiment
 from hptune.space.combinations import MAX_ENUMERATED, SAMPLES, count_combinations
 from hptune.storage.results import Results
 from hptune.study.forecast import seconds_a_trial
@@ -50,33 +50,33 @@ def _seconds_a_trial(experiment: Experiment) -> float | None:
 
 
 def print_check(experiment: Experiment) -> None:
+    from hptune.inputs.observation import Observer
     from hptune.objectives.evaluator import load_objective
     from hptune.objectives.invocation import Invocation
     from hptune.runner.executors import check_cluster
-    from hptune.runner.run import make_job
-    from hptune.storage.files import Files
-    from hptune.storage.log import Log, State
-    from hptune.storage.trial import trial_seed
-    from hptune.study.scheduler import Schedule
+    from hptune.study.study import Study
     from hptune.study.warm_start import learn
 
-    files = Files(experiment.output)
     try:
         with redirect_stdout(stderr):
-            load_objective(make_job(experiment, files))
+            study = Study(experiment.model_copy(update={"repeats": 1, "reproducible": False, "budget": Budget()}))
+            if experiment.objective or experiment.command:
+                load_objective(study.job, Observer("", ""))
             script = check_cluster(experiment)
-            learn(log := Log(files, {}, State()), experiment, None)
-            schedule = Schedule(experiment.model_copy(update={"repeats": 1}), earlier=log.state.earlier)
+            learn(study.log, experiment, None)
+            first = [task for _ in range(POINTS_SHOWN) if (task := study.ask())]
     except InputError as error:
         raise experiment.locate(error) from None
     parameters = count(len(experiment.space), "parameter")
     out(f"The experiment is valid: {experiment.goal} over {parameters} with {experiment.strategy.name}.\nFirst points:")
-    for trial in filter(None, map(schedule.propose, range(POINTS_SHOWN))):
+    for trial in first:
         out("  " + ", ".join(f"{name}={spell(value)}" for name, value in trial.params.items()))
         if experiment.command:
-            folder = files.trials / str(trial.number)
+            folder = study.job.folder(trial.number)
             invocation = Invocation(experiment.command, experiment.args, experiment.config, experiment.optional)
-            words = invocation.arguments(trial.params, trial.number, trial_seed(experiment.seed, trial), folder)
+            words = invocation.arguments(trial.params, trial.number, trial.seed, folder)
             out(f"    $ {shlex.join(words)}")
+    if not experiment.objective and not experiment.command:
+        out("It has no objective or command, so it serves hptune ask and tell, and not hptune run.")
     if script:
         out(f"Each job runs:\n{script}")

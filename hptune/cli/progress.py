@@ -38,7 +38,9 @@ class ProgressDisplay(Listener):
             else:
                 err(message)
 
-    def failure(self, trial: Trial) -> None:
+    def finished(self, trial: Trial) -> None:
+        if not trial.failed:
+            return
         self._failures += 1
         if self._failures == 1:
             self.note(f"Trial {trial.number} failed:\n{failure_text(trial)}")
@@ -54,11 +56,13 @@ class ProgressDisplay(Listener):
         if leaders:
             best = f"best {goal.metrics[0]} {brief(leaders[0].value, 6)}"
             line += f", {len(leaders)} on the front" if goal.tradeoff else f", {best}"
-        line += f", {failed} failed" * bool(failed)
+        if failed:
+            line += f", {failed} failed"
         if finished and share and first < share < 1:
             if finished > self._relative_cost[0] * 1.1 and now - began > FORECAST_SECONDS:
                 self._relative_cost = finished, relative_cost()
-            line += f", about {duration(round(self._relative_cost[1] * (1 - share) * (now - began) / (share - first)))} left"
+            left = self._relative_cost[1] * (1 - share) * (now - began) / (share - first)
+            line += f", about {duration(round(left))} left"
         steps = [f"trial {trial.number}: {step_text(trial, goal)}" for trial in running if trial.curve][:RUNNING_SHOWN]
         steps += [waiting] if waiting else []
         self._due = now + REDRAW_SECONDS

@@ -18,6 +18,8 @@ _UNRANKED = {
     "space": "outside the present space",
     "require": "in breach of require",
     "metric": "without the present metric",
+    "version": "on changed code or data",
+    "discarded": "discarded",
 }
 
 
@@ -53,6 +55,8 @@ def _remarks(results: Results) -> list[str]:
             lines.append("The leader's mean is from trials that were held out of the ranking.")
         else:
             lines.append("The leader has no held-out trials yet, so its mean may flatter it.")
+    if warning := short_winner_warning(results):
+        lines.append(warning)
     if rival := results.other_winner():
         other, value = (
             "best" if results.goal.score == "last" else "last",
@@ -62,12 +66,25 @@ def _remarks(results: Results) -> list[str]:
     return lines
 
 
+def short_winner_warning(results: Results) -> str | None:
+    if not (trial := results.short_winner()):
+        return None
+    full = results.experiment["early_stopping"]["max_steps"]
+    return (
+        f"Trial {trial.number} leads, but ended after only {count(trial.steps or 0, 'step')} where max_steps is {full}."
+        f" If it was cut short, run: hptune discard {trial.number}"
+    )
+
+
+def trial_headline(trial: Trial, goal: Goal) -> str:
+    state = "" if trial.ranks else ", ".join(filter(None, [trial.status, _UNRANKED.get(trial.unranked or "")]))
+    return f"Trial {trial.number}: {'; '.join(filter(None, [state, scores_text(trial, goal)]))}"
+
+
 def print_trial(results: Results, trial: Trial | Running) -> None:
     """Values in full, so that they can be copied."""
     if isinstance(trial, Trial):
-        scores = scores_text(trial, results.goal)
-        state = "" if trial.ranks else ", ".join(filter(None, [trial.status, _UNRANKED.get(trial.unranked or "")]))
-        out(f"Trial {trial.number}: {'; '.join(filter(None, [state, scores]))}")
+        out(trial_headline(trial, results.goal))
     _print_values(trial.params)
     if isinstance(trial, Trial):
         others = {name: value for name, value in trial.metrics.items() if name not in results.goal.metrics}
@@ -75,6 +92,10 @@ def print_trial(results: Results, trial: Trial | Running) -> None:
             out("Other metrics:")
             _print_values(others)
         out(f"Time: {duration(trial.seconds)}" + (f", {count(trial.steps, 'step')}" if trial.steps else ""))
+        if trial.best_step is not None:
+            out(f"Best step: {trial.best_step}")
+        if trial.std is not None:
+            out(f"Standard deviation of the steps: {brief(trial.std)}")
     folder = results.files.trials / str(trial.number)
     out(f"Folder: {shown(folder)}" + ("" if folder.is_dir() else " (not used)"))
     if isinstance(trial, Trial) and trial.origin and not trial.count:
@@ -82,7 +103,7 @@ def print_trial(results: Results, trial: Trial | Running) -> None:
     if results.settings.command:
         from hptune.objectives.rerun_line import rerun_line
 
-        out(f"Command: {rerun_line(results, trial)}")
+        out(f"Command: {rerun_line(results, trial, results.files.new_folder('rerun'))}")
 
 
 def scores_text(trial: Trial, goal: Goal) -> str:
@@ -109,11 +130,13 @@ def print_state(results: Results) -> None:
     live = results.files.is_locked()
     out(f"{results.files.name}: {results.goal}. {'A run is in progress' if live else 'No run is in progress'}.\n")
     print_summary(results)
-    if results.running:
-        listed = ", ".join(str(trial.number) for trial in results.running)
+    if running := [trial for trial in results.running if trial.asked_at is None]:
+        listed = ", ".join(str(trial.number) for trial in running)
         out(f"{'Running' if live else 'Interrupted, to run again on a resume'}: {listed}")
-        for trial in (trial for trial in results.running if trial.curve):
+        for trial in (trial for trial in running if trial.curve):
             out(f"  trial {trial.number}: {step_text(trial, results.goal)}")
+    if waiting := [str(trial.number) for trial in results.running if trial.asked_at is not None]:
+        out(f"Open, until you tell the result: {', '.join(waiting)}")
     for cause, numbers in list(causes(results).items())[:5]:
         out(f"{len(numbers):,} failed, such as trial {numbers[0]}: {cause}")
 
@@ -131,9 +154,9 @@ def print_details(results: Results, number: int) -> None:
     trial = find_trial(results, number)
     outputs = [results.files.trials / str(number) / OUTPUT]
     if isinstance(trial, Running):
-        state = "running" if results.files.is_locked() else "interrupted"
+        state = trial.state(results.files.is_locked())
         out(f"Trial {number}: {state}" + (f", {step_text(trial, results.goal)}" if trial.curve else ""))
-        outputs.append(results.files.spool(trial.worker or 0))
+        outputs += [] if trial.worker is None else [results.files.spool(trial.worker)]
     print_trial(results, trial)
     if isinstance(trial, Trial) and trial.error:
         out(f"\n{failure_text(trial)}")

@@ -17,7 +17,7 @@ from distributed import Client, Future, KilledWorker
 from hptune.errors import HptuneError, RunError
 from hptune.execution.executor import Update
 from hptune.execution.jobs import Jobs
-from hptune.execution.keeper import ENDING_SECONDS
+from hptune.execution.keeper import ending_seconds
 from hptune.execution.provisioning import ClusterKey, provision
 from hptune.execution.resources import Gpus
 from hptune.execution.scheduler_plugin import RunTracker
@@ -71,7 +71,7 @@ class ClusterExecutor:
         cleanup.callback(landmark.unlink)
         shipment = Shipment.pack(self.job, landmark)
         target, self._most, jobs = provision(
-            self.cluster, self.workers, self.gpus, self.job.folders, scratch, self._note_later, cleanup
+            self.cluster, self.workers, self.gpus, self.job, scratch, self._note_later, cleanup
         )
         self._jobs, self._address = jobs, getattr(target, "scheduler_address", target)
         try:
@@ -153,7 +153,7 @@ class ClusterExecutor:
         """An event comes ahead of its task's result, since both take the same connections."""
         self._is_set_up |= kind == "ready"
         if kind == "lost" and key in self._attempts:  # its processes may still be saving a checkpoint
-            self._lost.setdefault(key, time.monotonic() + ENDING_SECONDS)
+            self._lost.setdefault(key, time.monotonic() + ending_seconds(self.job.grace))
         return msgspec.json.decode(steps, type=Steps) if kind == "steps" and key in self._attempts else None
 
     def _outcome(self, key: str, result: Callable[[], tuple[Outcome, bytes] | None]) -> Update | None:
@@ -175,7 +175,7 @@ class ClusterExecutor:
         del self._lost[key]
         number, future = self._attempts.pop(key)
         future.release()
-        return Outcome.of_lost_worker(number)
+        return Outcome.of_interruption(number)
 
     def wait(self, seconds: float) -> list[Update]:
         work = len(self._attempts) + (self._most if self._expected is None else self._expected)
@@ -184,9 +184,9 @@ class ClusterExecutor:
             if time.monotonic() > due:
                 return [self._give_up(key)]
         with suppress(queue.Empty):  # one at a time, so that an error loses no result that came before it
-            while not (news := self._inbox.get(timeout=seconds)()):
+            while not (update := self._inbox.get(timeout=seconds)()):
                 seconds = 0
-            return [news]
+            return [update]
         return []
 
     def _end_processes(self) -> None:

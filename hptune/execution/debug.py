@@ -9,9 +9,10 @@ import msgspec
 
 from hptune.execution.executor import Update
 from hptune.execution.resources import Gpus, device_variables
-from hptune.objectives.evaluator import FOLDER_VARIABLE, Runner, load_objective
-from hptune.objectives.function import Function
+from hptune.inputs.observation import Observer
+from hptune.objectives.evaluator import FOLDER_VARIABLE, Evaluator, load_objective
 from hptune.objectives.messages import Job, Outcome, Task
+from hptune.storage.files import Files
 
 
 class DebugExecutor:
@@ -19,16 +20,18 @@ class DebugExecutor:
 
     slots, in_process, waiting = 1, True, ""
 
-    def __init__(self, job: Job, callables: Mapping[str, Callable[..., Any]], gpus: Gpus = ()) -> None:
+    def __init__(self, job: Job, files: Files, callables: Mapping[str, Callable[..., Any]], gpus: Gpus = ()) -> None:
         self.job, self._callables, self._tasks = job, callables, list[Task]()
+        self._notes = files.spool(0).with_suffix(".notes")
+        self._observer = Observer(str(self._notes) if job.observe else "", job.trials)
         self._devices = device_variables(gpus)[0]
         self._inherited = {name: os.environ[name] for name in self._devices if name in os.environ}
 
     def prepare(self) -> None:
         os.environ.update(self._devices)
-        objective = Function(self.job, self._callables) if self._callables else load_objective(self.job)
+        objective = load_objective(self.job, self._observer, self._callables)
         objective.set_up()
-        self._runner = Runner(self.job, objective, lambda step: None)
+        self._evaluator = Evaluator(self.job, objective, self._observer, lambda step: None)
 
     def expect(self, trials: int | None) -> None:
         pass
@@ -37,12 +40,14 @@ class DebugExecutor:
         self._tasks.append(deepcopy(task))  # so that the objective cannot change what the log holds
 
     def wait(self, seconds: float) -> list[Update]:
-        outcome = self._runner.run(self._tasks.pop())
+        outcome = self._evaluator.run(self._tasks.pop())
         if outcome.error and outcome.error.startswith(("bdb.BdbQuit", "KeyboardInterrupt")):
             raise KeyboardInterrupt
         return [msgspec.json.decode(msgspec.json.encode(outcome), type=Outcome)]
 
     def close(self) -> None:
+        self._observer.close()
+        self._notes.unlink(missing_ok=True)
         for name in (FOLDER_VARIABLE, *self._devices):
             os.environ.pop(name, None)
         os.environ.update(self._inherited)

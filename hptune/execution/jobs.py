@@ -16,8 +16,7 @@ import dask.config
 from distributed.core import Status
 
 from hptune.errors import RunError
-from hptune.execution.keeper import ENDING_SECONDS
-from hptune.processes import GRACE_SECONDS
+from hptune.execution.keeper import ending_seconds
 from hptune.storage.files import tail
 
 SQUEUE_SECONDS = (2.0, 60.0)  # the gap between looks at SLURM's queue is a tenth of the time so far, within these
@@ -28,9 +27,12 @@ CLOSE_SECONDS = 10
 class Jobs:
     """Its coroutines run in the cluster's event loop, beside the scheduler."""
 
-    def __init__(self, cluster: Any, scratch: Path, slots: int | None, note: Callable[[str], None]) -> None:
+    def __init__(
+        self, cluster: Any, scratch: Path, slots: int | None, grace: float, note: Callable[[str], None]
+    ) -> None:
         """`slots` is how many trials a job runs at once, if not one for each core."""
         self._cluster, self._note, self._folder = cluster, note, scratch / "jobs"
+        self._grace = grace
         self._job = job = cluster.job_cls("", name="", **cluster.new_spec["options"])  # never submitted
         self.processes, self.slots = job.worker_processes, slots or job.worker_processes * job.worker_process_threads
         self.cores = self._option("job_cpu") or self._option("ncpus") or job.worker_cores
@@ -80,13 +82,15 @@ class Jobs:
             self._failures, self._submit_at = 0, 0.0
         absent = {name: job.job_id for name, job in self._cluster.workers.items() if name not in workers}
         over = [
-            name for name, job_id in absent.items() if not job_id or job_id in unlisted or self._mark(name).exists()
+            name for name, job_id in absent.items() if not job_id or job_id in unlisted or self._end_file(name).exists()
         ]
         never_connected = [name for name in over if name not in self._connected]
         # To cancel a job that is ending would signal its trials again, while they save their checkpoints.
         now = time.monotonic()
         self._gone_at = {name: self._gone_at.get(name, now) for name in absent.keys() & self._connected}
-        lost = [name for name, since in self._gone_at.items() if name in over or now > since + ENDING_SECONDS]
+        lost = [
+            name for name, since in self._gone_at.items() if name in over or now > since + ending_seconds(self._grace)
+        ]
         await self._cancel([*lost, *never_connected])
         for name in lost:
             self._note(f"Job {absent[name]} has ended. Any trials that it was running go on in another.")
@@ -106,7 +110,7 @@ class Jobs:
         if names:
             await self._cluster.scale_down(names)
 
-    def _mark(self, name: str) -> Path:
+    def _end_file(self, name: str) -> Path:
         """The file that a job makes as it ends."""
         return self._folder / f"{name}.ended"
 
@@ -114,9 +118,9 @@ class Jobs:
         cluster, name = self._cluster, f"job{os.urandom(6).hex()}"
         # A job is killed at once when its shell ends. With a trap for SIGTERM, the shell waits for the worker,
         # which waits for its trials unless it runs under a nanny.
-        linger = f"sleep {GRACE_SECONDS:.0f}" if cluster.new_spec["options"].get("nanny", True) else ":"
-        mark = f"touch {shlex.quote(str(self._mark(name)))}"
-        traps = [f"trap {shlex.quote(linger)} TERM", f"trap {shlex.quote(mark)} EXIT"]
+        linger = f"sleep {math.ceil(self._grace)}" if cluster.new_spec["options"].get("nanny", True) else ":"
+        touch = f"touch {shlex.quote(str(self._end_file(name)))}"
+        traps = [f"trap {shlex.quote(linger)} TERM", f"trap {shlex.quote(touch)} EXIT"]
         prologue = {"job_script_prologue": [*traps, *(self._option("job_script_prologue") or [])]}
         cluster.worker_spec[name] = cluster.new_spec | {"options": cluster.new_spec["options"] | prologue}
         try:
@@ -156,7 +160,7 @@ class Jobs:
             self._canceller.stdin.write(" ".join(ids).encode() + b"\n")
 
     async def _unlisted(self) -> set[str]:
-        """A job that is cancelled while it waits leaves no mark, so SLURM is asked now and then."""
+        """A job that is cancelled while it waits leaves no such file, so SLURM is asked now and then."""
         if not self.waiting or (now := time.monotonic()) < self._squeue_at:
             return set()
         self._squeue_at = now + min(max((now - self._began) / 10, SQUEUE_SECONDS[0]), SQUEUE_SECONDS[1])
@@ -186,5 +190,5 @@ class Jobs:
             self._canceller.communicate(timeout=CLOSE_SECONDS)
         while self._ids and set(self._ids) & (self._squeue() or set()) and time.monotonic() < deadline:
             time.sleep(0.5)
-        for mark in self._folder.glob("*.ended"):
-            mark.unlink()
+        for file in self._folder.glob("*.ended"):
+            file.unlink()

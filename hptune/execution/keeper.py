@@ -11,13 +11,18 @@ import sys
 import time
 from contextlib import suppress
 
-from hptune.processes import GRACE_SECONDS, adopt_orphans, descendants, end_descendants
-
-ENDING_SECONDS = 2 * GRACE_SECONDS + 1  # from a batch system's SIGTERM until the worker's tree is surely gone
+from hptune.processes import KILL_SECONDS, adopt_orphans, descendants, end_descendants
 
 
-def keep(requests: int, replies: int) -> None:
-    """Start a worker on the two pipes. Its exit status goes to `replies`."""
+def ending_seconds(grace: float) -> float:
+    """From a SIGTERM until the worker's tree is surely gone."""
+    return grace + 2 * KILL_SECONDS
+
+
+def keep(requests: int, replies: int, grace: float, notes: str, *held: int) -> None:
+    """Start a worker on the two pipes. Its exit status goes to `replies`. The `held` files stay open until the end."""
+    for file in held:
+        os.set_inheritable(file, False)
     adopt_orphans()
     parent, (signals, wakeup) = os.getppid(), os.pipe()
     os.set_blocking(wakeup, False)
@@ -26,7 +31,7 @@ def keep(requests: int, replies: int) -> None:
         signal.signal(number, lambda *_: None)
     _take_group_along()
     # A new program, and no bare fork: on macOS, system libraries may crash in a forked process.
-    arguments = [sys.executable, "-P", "-m", "hptune.execution.worker", str(requests), str(replies)]
+    arguments = [sys.executable, "-P", "-m", "hptune.execution.worker", str(requests), str(replies), notes]
     no_input = (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)
     worker, code = os.posix_spawn(sys.executable, arguments, os.environ, file_actions=[no_input]), None
     os.close(requests)
@@ -35,12 +40,13 @@ def keep(requests: int, replies: int) -> None:
         while code is None and os.getppid() == parent:
             readable = select.select([0, signals], [], [], 1)[0]
             if signals in readable and signal.SIGTERM in os.read(signals, 1 << 16):
-                _allow_grace(replies)
+                _allow_grace(replies, grace)
+                grace = min(grace, KILL_SECONDS)
                 break
             if 0 in readable:
                 break
             code = _reap(worker)
-        end_descendants()
+        end_descendants(grace)
         os.write(replies, b'\n{"type":"Died","code":%d}\n' % (-signal.SIGKILL if code is None else code))
     finally:
         os.killpg(0, signal.SIGKILL)
@@ -54,11 +60,11 @@ def _reap(worker: int) -> int | None:
     return None
 
 
-def _allow_grace(replies: int) -> None:
+def _allow_grace(replies: int, grace: float) -> None:
     """A batch system has signalled the trial's processes too, and a second signal could spoil their checkpoint."""
     with suppress(BrokenPipeError):
         os.write(replies, b'\n{"type":"Terminated"}\n')
-    deadline = time.monotonic() + GRACE_SECONDS
+    deadline = time.monotonic() + grace
     while descendants() and time.monotonic() < deadline:
         time.sleep(0.05)
 
@@ -73,4 +79,5 @@ def _take_group_along() -> None:
 
 
 if __name__ == "__main__":
-    keep(*map(int, sys.argv[1:]))
+    requests, replies, grace, notes, *held = sys.argv[1:]
+    keep(int(requests), int(replies), float(grace), notes, *map(int, held))

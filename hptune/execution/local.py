@@ -1,11 +1,15 @@
 """The executor for worker processes on this machine."""
 
+import fcntl
 import os
 import resource
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from itertools import count
 
 from hptune.execution.executor import Update
+from hptune.execution.keeper import ending_seconds
 from hptune.execution.pipes import Waiter
 from hptune.execution.process import WorkerProcess
 from hptune.execution.resources import Gpus, device_variables, usable_cores, visible_cores, with_threads
@@ -18,13 +22,13 @@ FILES_PER_WORKER = 4
 class LocalExecutor:
     in_process, waiting = False, ""
 
-    def __init__(self, job: Job, files: Files, workers: int, gpus: Gpus = ()) -> None:
+    def __init__(self, job: Job, files: Files, workers: int, gpus: Gpus, note: Callable[[str], None]) -> None:
         self.job, self.files, self.slots = job, files, workers
         self._devices, threads = device_variables(gpus), max(1, usable_cores() // workers)
         has_all = workers == 1 and threads == visible_cores()
         self._environment = dict(os.environ) if has_all else with_threads(os.environ, threads)
         self._workers: dict[int, WorkerProcess] = {}
-        self._waiter = Waiter()
+        self._waiter, self._note, self._held = Waiter(), note, list[int]()
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         if 0 < soft < (needed := FILES_PER_WORKER * workers + 64):
             with suppress(ValueError, OSError):  # starting a worker will then say so
@@ -35,14 +39,29 @@ class LocalExecutor:
             self._workers.pop(index).close()
         if index not in self._workers:
             environment = self._environment | self._devices[index % len(self._devices)]
-            self._workers[index] = WorkerProcess(self.job, self.files.spool(index), environment)
+            self._workers[index] = WorkerProcess(self.job, self.files.spool(index), environment, held=self._held)
         return self._workers[index]
 
     def prepare(self) -> None:
         """One worker goes first, so that a setup that fills a cache does so alone."""
+        self._wait_for_earlier_workers()
         first = self._worker(0)
         while not first.ready:
             first.advance(first.has_update(1))
+
+    def _wait_for_earlier_workers(self) -> None:
+        """A killed run's trials may still be saving checkpoints. Their keepers share a lock until they have ended."""
+        self._held = [lock := os.open(self.files.scratch / "workers.lock", os.O_RDWR | os.O_CREAT, self.files.mode)]
+        deadline = time.monotonic() + ending_seconds(self.job.grace)
+        for turn in count():
+            try:
+                return fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except OSError as error:
+                if not isinstance(error, BlockingIOError) or time.monotonic() > deadline:
+                    return  # the file system has no flock, or a fork of the killed run holds the lock
+            if turn == 20:
+                self._note("Waiting for the trials of the interrupted run to end.")
+            time.sleep(0.05)
 
     def expect(self, trials: int | None) -> None:
         pass
@@ -55,10 +74,14 @@ class LocalExecutor:
         if self.job.timeout:
             seconds = min([seconds, *(worker.deadline - time.monotonic() for worker in workers)])
         readable = self._waiter.readable([worker.replies for worker in workers], seconds)
-        return [news for worker in workers for news in worker.advance(worker.replies in readable)]
+        return [update for worker in workers for update in worker.advance(worker.replies in readable)]
 
     def close(self) -> None:
         for worker in self._workers.values():
             worker.dismiss()
         while self._workers:
             self._workers.popitem()[1].close()
+        for lock in self._held:
+            with suppress(OSError):
+                fcntl.flock(lock, fcntl.LOCK_UN)  # closing is not enough, since a fork may have it open too
+            os.close(lock)

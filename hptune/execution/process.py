@@ -8,18 +8,19 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
-from msgspec.structs import astuple, replace
+from msgspec.structs import astuple
 
 from hptune.errors import InputError, RunError
 from hptune.execution.executor import Update
+from hptune.execution.keeper import ending_seconds
 from hptune.execution.pipes import Waiter
-from hptune.objectives.messages import Died, Job, Outcome, Ready, Refused, Reply, Task, Usage
-from hptune.processes import GRACE_SECONDS, cause_of_death
+from hptune.objectives.messages import Died, Job, Outcome, Ready, Refused, Reply, Task
+from hptune.processes import KILL_SECONDS, cause_of_death
 from hptune.storage.files import OUTPUT, tail
 from hptune.storage.trial import Steps
 from hptune.values import duration
@@ -35,25 +36,29 @@ _decode = msgspec.json.Decoder(Reply | Terminated).decode
 class WorkerProcess:
     """Runs one task at a time. After `submit`, call `advance` until the outcome comes."""
 
-    def __init__(self, job: Job, spool: Path, environment: Mapping[str, str], folder: str | None = None) -> None:
+    def __init__(
+        self, job: Job, spool: Path, environment: Mapping[str, str], folder: str | None = None, held: Sequence[int] = ()
+    ) -> None:
+        """The keeper has the `held` files open for as long as any process of this worker lives."""
         self.job, self.spool_path, self.environment = job, spool, environment
         self.ready = self.gone = self._retired = self._terminated = False
         self.task: Task | None = None
         self.deadline = math.inf
         self._began, self._served, self._timed_out = 0.0, 0, 0.0  # the last is after how many seconds
-        self._usage: Usage | None = None  # from its start, until an outcome takes it along
+        self._notes = spool.with_suffix(".notes")
         self._buffer = bytearray()
         spool.parent.mkdir(parents=True, exist_ok=True)
         spool.unlink(missing_ok=True)  # a killed run's worker may still be writing to it
         self._spool = spool.open("ab+", buffering=0)
         (their_requests, requests), (self.replies, their_replies) = os.pipe(), os.pipe()
         self._requests = open(requests, "wb")  # noqa: SIM115
+        arguments = map(str, [their_requests, their_replies, job.grace, self._notes, *held])
         self._keeper = subprocess.Popen(
-            [sys.executable, "-P", "-m", "hptune.execution.keeper", str(their_requests), str(their_replies)],
+            [sys.executable, "-P", "-m", "hptune.execution.keeper", *arguments],
             stdin=subprocess.PIPE,
             stdout=self._spool,
             stderr=self._spool,
-            pass_fds=(their_requests, their_replies),
+            pass_fds=(their_requests, their_replies, *held),
             env={**environment, "PYTHONUNBUFFERED": "1"},
             cwd=folder,
             start_new_session=True,
@@ -94,17 +99,18 @@ class WorkerProcess:
             outcome = self._died(None)
         elif readable:
             for reply in self._replies(chunk):
-                if isinstance(reply, Steps):
-                    steps.append(reply)
-                else:
+                if not isinstance(reply, Steps):
                     outcome = self._handle(reply) or outcome
+                elif steps and 0 <= (kept := reply.first - steps[-1].first) <= len(steps[-1].values):
+                    steps[-1].values[kept:] = reply.values
+                else:
+                    steps.append(reply)
         if time.monotonic() > self.deadline:
             self._timed_out, self._retired, self.deadline = round(time.monotonic() - self._began, 6), True, math.inf
             self.kill()
-        news: list[Update] = [outcome] if outcome else []
-        if steps and not (outcome and outcome.curve and not outcome.error):
-            news.insert(0, replace(steps[0], values=[value for each in steps for value in each.values]))
-        return news
+        if not outcome:
+            return [*steps]
+        return [outcome] if outcome.curve and not outcome.error else [*steps, outcome]
 
     def _replies(self, chunk: bytes) -> Iterator[Reply | Terminated]:
         self._buffer += chunk
@@ -123,7 +129,7 @@ class WorkerProcess:
         if isinstance(reply, Terminated):
             self._terminated = self._retired = True
         elif isinstance(reply, Ready):
-            self.ready, self._usage = True, reply.usage
+            self.ready = True
             if self.task:
                 self._begin(self.task)
         elif isinstance(reply, Refused) and not self._terminated:
@@ -144,15 +150,13 @@ class WorkerProcess:
         if self._timed_out:
             outcome.status, outcome.seconds = "timeout", self._timed_out
             outcome.error = f"killed at the timeout of {duration(self.job.timeout or 0)}"
-        elif code is None:
-            outcome = Outcome.of_lost_worker(self.task.number)
+        elif code in (None, -signal.SIGTERM):
+            outcome = Outcome.of_interruption(self.task.number)
         else:
-            outcome.error, outcome.traceback = f"the worker {cause_of_death(code)}", self._last_output() or None
+            outcome.error, outcome.traceback = f"the worker {cause_of_death(code or 0)}", self._last_output() or None
         return self._finish(outcome)
 
     def _finish(self, outcome: Outcome) -> Outcome:
-        if self._usage:
-            outcome.usage, self._usage = self._usage | (outcome.usage or Usage()), None
         self._retired |= outcome.retire
         try:
             self._keep_output(outcome.number)
@@ -197,9 +201,9 @@ class WorkerProcess:
 
     def close(self) -> None:
         self.dismiss()
-        deadline = time.monotonic() + GRACE_SECONDS
-        for extra in (0, 2 * GRACE_SECONDS):
-            while self.has_update(deadline + extra - time.monotonic()) and os.read(self.replies, 1 << 16):
+        for seconds in (KILL_SECONDS, ending_seconds(self.job.grace)):
+            deadline = time.monotonic() + seconds
+            while self.has_update(deadline - time.monotonic()) and os.read(self.replies, 1 << 16):
                 pass
             self.kill()
         with suppress(OSError):
@@ -209,4 +213,5 @@ class WorkerProcess:
         with self._spool, suppress(OSError):
             if self.task and self.spool_path.exists():  # or its folder has been moved or deleted
                 self._keep_output(self.task.number)
+            self._notes.unlink(missing_ok=True)
             self.spool_path.unlink()

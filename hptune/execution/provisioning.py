@@ -13,8 +13,9 @@ from distributed import SpecCluster
 from hptune.errors import RunError
 from hptune.execution.jobs import Jobs
 from hptune.execution.resources import Gpus
-from hptune.objectives.evaluator import describe
 from hptune.objectives.importing import import_callable, is_address
+from hptune.objectives.messages import Job
+from hptune.objectives.tracebacks import describe
 
 ClusterKey = str | dict[str, dict[str, Any]]
 MOST_TRIALS = 4096  # at once, where only an adaptive cluster's own maximum limits them
@@ -30,12 +31,12 @@ def provision(
     key: ClusterKey,
     workers: int | None,
     gpus: Gpus,
-    folders: list[str],
+    job: Job,
     scratch: Path,
     note: Callable[[str], None],
     cleanup: ExitStack,
 ) -> Provision:
-    """`folders` are where the user's function is looked up. Whatever is started here is ended by `cleanup`."""
+    """Whatever is started here is ended by `cleanup`."""
     if isinstance(key, str) and is_address(key):
         return Provision(key, workers or 0)
     _import_jobqueue()
@@ -45,11 +46,11 @@ def provision(
         queue = Queue(key, workers, gpus)
         cluster, slots = queue.start(scratch, cleanup), queue.slots
     else:
-        cluster, slots = _call(key, folders), None
+        cluster, slots = _call(key, job.folders), None
     cleanup.callback(cluster.close)
     adaptive = getattr(cluster, "_adaptive", None)  # Dask has no public way to ask
     if hasattr(cluster, "job_cls"):
-        jobs = Jobs(cluster, scratch, slots, note)
+        jobs = Jobs(cluster, scratch, slots, job.grace, note)
         cleanup.callback(jobs.close)
         most = workers or jobs.slots * max(1, len(cluster.worker_spec))
         if adaptive:

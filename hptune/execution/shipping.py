@@ -8,8 +8,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from hptune.inputs.modules import is_own, module_files, with_imports
-from hptune.inputs.references import is_script, reach
-from hptune.objectives.messages import Job, Usage
+from hptune.inputs.observation import Observation
+from hptune.inputs.references import is_script, of_command
+from hptune.objectives.messages import Job
 from hptune.objectives.template import Template
 
 
@@ -48,13 +49,13 @@ class Shipment(NamedTuple):
 
 def _code(job: Job) -> set[Path]:
     if job.command:
-        code, named = reach(Template(job.command).words)
+        code, named = of_command(Template(job.command).words)
         return {*code, *filter(is_script, named), *([Path(job.config)] if job.config else [])}
     folders = [*job.folders, *job.path]
     names = [*filter(None, [job.objective, job.setup]), *(list(sys.modules) if job.callables else [])]
     return with_imports({file for name in names for file in module_files(name, folders)}, folders)
 
 
-def at_home(usage: Usage, root: str) -> Usage:
-    """With the paths that the copies under `root` have on the machine that sent them."""
-    return replace(usage, code={path.removeprefix(root): digest for path, digest in usage.code.items()})
+def at_home(observation: Observation, root: str) -> Observation:
+    """With the paths that the copies of code under `root` have on the machine that sent them."""
+    return replace(observation, code={path.removeprefix(root): each for path, each in observation.code.items()})

@@ -12,10 +12,12 @@ import msgspec
 
 from hptune.errors import HptuneError
 from hptune.execution.pipes import Waiter
-from hptune.objectives.conversion import encodable
-from hptune.objectives.evaluator import Runner, load_objective
+from hptune.inputs.observation import Observer
+from hptune.inputs.observer import hptune_observer
+from hptune.objectives.evaluator import Evaluator, load_objective
 from hptune.objectives.messages import Job, Outcome, Ready, Refused, Reply, Task
 from hptune.processes import adopt_orphans, descendants, die_with_parent
+from hptune.values import encodable
 
 SPAWN_SECONDS = 50e-6  # no process starts in less
 
@@ -45,7 +47,8 @@ def _sigterm_deferred() -> Iterator[None]:
         signal.raise_signal(signal.SIGTERM)
 
 
-def serve(request_pipe: int, reply_pipe: int) -> None:
+def serve(request_pipe: int, reply_pipe: int, notes: str) -> None:
+    """`notes` is the file for the observer."""
     for pipe in (request_pipe, reply_pipe):
         os.set_inheritable(pipe, False)
     pid, encode = os.getpid(), msgspec.json.Encoder().encode
@@ -61,14 +64,19 @@ def serve(request_pipe: int, reply_pipe: int) -> None:
         sys.path[:] = dict.fromkeys([*job.path, *sys.path])
         sys.argv[:] = [job.objective or ""]  # so that an objective's argparse sees no arguments of ours
         adopt_orphans()
+        observer = Observer(notes if job.observe else "", job.trials)
+        os.environ.pop(hptune_observer.MAIN_VARIABLE, None)  # in case this run is itself a trial of another
+        if job.observe and not job.command:
+            os.environ.update(observer.environment)
+            hptune_observer.watch_sigterm()
         try:
-            objective = load_objective(job)
+            objective = load_objective(job, observer)
             objective.set_up()
         except HptuneError as error:
             return send(Refused(encodable(str(error)), getattr(error, "key", "")))
-        send(Ready(objective.usage()))
-        runner, health, waiter = Runner(job, objective, send), Health(), Waiter()
-        run = _sigterm_deferred()(runner.run) if job.command else runner.run
+        send(Ready())
+        evaluator, health, waiter = Evaluator(job, objective, observer, send), Health(), Waiter()
+        run = _sigterm_deferred()(evaluator.run) if job.command else evaluator.run
         while requests.peek(1) and (fields := pickle.load(requests)):
             outcome = run(Task(*fields))
             outcome.retire = not job.command and health.needs_replacing(outcome)
@@ -79,7 +87,7 @@ def serve(request_pipe: int, reply_pipe: int) -> None:
 def main() -> None:
     die_with_parent()
     faulthandler.enable()
-    serve(*map(int, sys.argv[1:]))
+    serve(int(sys.argv[1]), int(sys.argv[2]), sys.argv[3])
 
 
 if __name__ == "__main__":

@@ -67,8 +67,8 @@ class ProcessPool(WorkerPlugin):
             outcome = self._supervise(process, key, task)
         finally:
             self._release(slot)
-        if outcome and outcome.usage:
-            outcome.usage = at_home(outcome.usage, self._root)
+        if outcome and outcome.observation:
+            outcome.observation = at_home(outcome.observation, self._root)
         return (outcome, self._output(outcome.number)) if outcome else None
 
     def _process(self, slot: int, threads: int) -> WorkerProcess:
@@ -88,18 +88,16 @@ class ProcessPool(WorkerPlugin):
             starting, updates = not process.ready, process.advance(process.has_update(0.1))
             if starting and process.ready:
                 self._worker.log_event(self.name, ["ready", key])
-            for news in updates:
-                if isinstance(news, Outcome):
-                    return None if self._is_job_ending(news) else news
-                self._worker.log_event(self.name, ["steps", key, msgspec.json.encode(news)])
+            for update in updates:
+                if isinstance(update, Outcome):
+                    return None if update.interrupted and self._is_job_ending() else update
+                self._worker.log_event(self.name, ["steps", key, msgspec.json.encode(update)])
         return None
 
-    def _is_job_ending(self, outcome: Outcome) -> bool:
-        """The trial may have had the job's SIGTERM ahead of the keeper and of this process."""
-        if "SIGTERM" in (outcome.error or ""):
-            time.sleep(SIGNAL_SECONDS)
-            return self._closing
-        return False
+    def _is_job_ending(self) -> bool:
+        """The trial may have had the job's SIGTERM ahead of this process. Then it must not come back to this job."""
+        time.sleep(SIGNAL_SECONDS)
+        return self._closing
 
     def _release(self, slot: int) -> None:
         try:

@@ -1,24 +1,32 @@
 """Checks of a run's keys against each other."""
 
+import re
+from contextlib import suppress
+from importlib.util import find_spec
+
+from hptune.errors import missing_extra, suggest
 from hptune.experiment.command_checks import check_command
-from hptune.experiment.metrics import metric_problems
 from hptune.experiment.model import Experiment
 from hptune.experiment.space_checks import Problems, examples
-from hptune.experiment.yaml_reader import Place
+from hptune.objectives.template import placeholders
 from hptune.space.expressions import Expression
 
 
-def check_run(experiment: Experiment, given: set[str], broken: set[str], names: list[str], sound: bool) -> Problems:
-    """What a run needs beyond the space, which may not be `sound`. Of the keys `given`, those `broken` are invalid."""
-    if ("objective" in given) == ("command" in given):
-        yield (
-            ("command",) if "command" in given else (),
-            "give exactly one of objective: train.evaluate and command",
-        )
-    if not experiment.goal.metrics and not given & {"minimize", "maximize", "direction"}:
-        yield (), "say what is better: write minimize: <a loss's name> or maximize: <a score's name>"
+def check_runnable(experiment: Experiment, given: set[str], broken: set[str]) -> Problems:
+    """What is needed only where hptune itself runs the trials."""
+    if "objective" not in given and "command" not in given:
+        fix = "For trials that hptune does not run, use hptune ask"
+        yield (), f"give exactly one of objective: train.evaluate and command. {fix}"
     if "budget" not in given and experiment.strategy.name != "grid" and "strategy" not in broken:
         yield (), "the budget is missing. Write budget: 60 for 60 trials, or budget: {time: 2h}"
+
+
+def check_search(experiment: Experiment, given: set[str], broken: set[str], names: list[str], sound: bool) -> Problems:
+    """What a search needs beyond the space, which may not be `sound`. Of the keys `given`, the `broken` are invalid."""
+    if "objective" in given and "command" in given:
+        yield ("command",), "give exactly one of objective: train.evaluate and command"
+    if not experiment.goal.metrics and not given & {"minimize", "maximize", "direction"}:
+        yield (), "say what is better: write minimize: <a loss's name> or maximize: <a score's name>"
     if len(set(experiment.goal.metrics)) < len(experiment.goal.metrics):
         yield ("maximize" if experiment.maximize else "minimize",), "a metric is named twice. Keep one"
     for name in experiment.args.keys() & set(names):
@@ -28,64 +36,69 @@ def check_run(experiment: Experiment, given: set[str], broken: set[str], names: 
             Expression(text, experiment.goal.metrics)
         except ValueError as error:
             yield ("require", index), str(error)
-    yield from ((place, message) for place, clash, message in _clashes(experiment, given, broken) if clash)
+    yield from _check_clashes(experiment, given, broken)
+    yield from _check_tradeoff(experiment) if experiment.goal.tradeoff else ()
     if experiment.command:
         yield from check_command(experiment, names, examples(experiment.search_space) if sound else [])
-    yield from metric_problems(experiment, names)
+    yield from _check_metrics(experiment, names)
 
 
-def _clashes(experiment: Experiment, given: set[str], broken: set[str]) -> list[tuple[Place, object, str]]:
-    e, stopping, tradeoff = experiment, experiment.early_stopping, experiment.goal.tradeoff
-    return [
-        (("setup",), e.setup and e.command, "setup serves a Python objective, not a command. Remove it"),
-        (("config",), e.config and "command" not in given, "serves a command, not a Python objective. Remove it"),
-        (("metrics",), e.metrics and "command" not in given, "serves a command; a function returns its own. Remove it"),
-        (
-            ("budget", "cost"),
-            e.budget.cost and "cost" not in given,
-            "needs the metric that it limits. Add a line such as cost: dollars",
-        ),
-        (
-            ("cost",),
-            e.cost and not e.budget.cost and "budget" not in broken,
-            "needs a limit. Write one such as budget: {cost: 50}",
-        ),
-        (
-            ("learn_from",),
-            e.learn_from and e.strategy.name != "bayes",
-            f"earlier trials guide only bayes, not {e.strategy.name}. Remove this or strategy",
-        ),
-        (
-            ("gpus",),
-            e.gpus and isinstance(e.cluster, str),
-            "on a Dask cluster, each worker's own environment picks its GPU. Remove gpus",
-        ),
-        (("early_stopping",), stopping and e.repeats != 1, "cannot be used with repeats. Remove one of the two"),
-        (
-            ("early_stopping",),
-            stopping and tradeoff,
-            "needs one metric, not a trade-off. Move the others to require",
-        ),
-        (
-            ("early_stopping", "min_steps"),
-            stopping and stopping.min_steps > stopping.max_steps,
-            "is above max_steps. Lower it",
-        ),
-        (
-            ("reproducible",),
-            e.reproducible and e.cluster and not e.workers,
-            "on a cluster it needs workers. Add that",
-        ),
-        (("score",), tradeoff and e.score == "best", "a trade-off has no one best step. Write score: last"),
-        (("repeats",), tradeoff and e.repeats == "auto", "auto needs one metric, not a trade-off. Write a count"),
-        (
-            ("budget", "target"),
-            tradeoff and e.budget.target is not None,
-            "a trade-off has no one value to reach. Use trials or time",
-        ),
-        (
-            ("strategy",),
-            tradeoff and e.strategy.name in ("coordinate", "cmaes"),
-            f"{e.strategy.name} follows one metric and cannot search a trade-off. Use bayes or genetic",
-        ),
-    ]
+def _check_clashes(experiment: Experiment, given: set[str], broken: set[str]) -> Problems:
+    budget, stopping = experiment.budget, experiment.early_stopping
+    if experiment.setup and experiment.command:
+        yield ("setup",), "setup serves a Python objective, not a command. Remove it"
+    if experiment.config and "command" not in given:
+        yield ("config",), "serves a command, not a Python objective. Remove it"
+    if experiment.metrics and "command" not in given:
+        yield ("metrics",), "serves a command; a function returns its own. Remove it"
+    if budget.cost and "cost" not in given:
+        yield ("budget", "cost"), "needs the metric that it limits. Add a line such as cost: dollars"
+    if experiment.cost and not budget.cost and "budget" not in broken:
+        yield ("cost",), "needs a limit. Write one such as budget: {cost: 50}"
+    if budget.min_delta and not budget.patience:
+        yield ("budget", "min_delta"), "is the least gain that resets the patience. Add patience: 20 beside it"
+    if experiment.learn_from and (name := experiment.strategy.name) != "bayes":
+        yield ("learn_from",), f"earlier trials guide only bayes, not {name}. Remove this or strategy"
+    if experiment.gpus and isinstance(experiment.cluster, str):
+        yield ("gpus",), "on a Dask cluster, each worker's own environment picks its GPU. Remove gpus"
+    if stopping and experiment.repeats != 1:
+        yield ("early_stopping",), "cannot be used with repeats. Remove one of the two"
+    if stopping and stopping.min_steps > stopping.max_steps:
+        yield ("early_stopping", "min_steps"), "is above max_steps. Lower it"
+    if experiment.reproducible and experiment.cluster and not experiment.workers:
+        yield ("reproducible",), "on a cluster it needs workers. Add that"
+
+
+def _check_tradeoff(experiment: Experiment) -> Problems:
+    if experiment.score == "best":
+        yield ("score",), "a trade-off has no one best step. Write score: last"
+    if experiment.repeats == "auto":
+        yield ("repeats",), "auto needs one metric, not a trade-off. Write a count"
+    if experiment.budget.target is not None:
+        yield ("budget", "target"), "a trade-off has no one value to reach. Use trials or time"
+    if experiment.budget.min_delta:
+        yield ("budget", "min_delta"), "a trade-off has no one value that gains. Remove it"
+    if (name := experiment.strategy.name) in ("coordinate", "cmaes"):
+        yield ("strategy",), f"{name} follows one metric and cannot search a trade-off. Use bayes or genetic"
+
+
+def _check_metrics(experiment: Experiment, names: list[str]) -> Problems:
+    if not (source := experiment.metrics):
+        return
+    from hptune.objectives.reading.files import OWN_FILE, has_own_file
+    from hptune.objectives.reading.parsing import group_name
+
+    with suppress(ValueError):  # from `require`, which has its own message
+        groups = list(map(group_name, experiment.needed_metrics))
+        if source.pattern and groups and re.compile(source.pattern).groupindex.keys().isdisjoint(groups):
+            yield ("metrics", "pattern"), f"no group has a metric's name. Call one (?P<{groups[0]}>...)"
+    if source.file:
+        known = [*OWN_FILE, "trial.seed", *names, *experiment.args]
+        for name in [name for name, _ in placeholders(source.file) if name not in known]:
+            yield ("metrics", "file"), f"unknown placeholder {{{name}}}. {suggest(name, known)}"
+        is_parallel = experiment.workers > 1 if experiment.workers else bool(experiment.cluster)
+        if is_parallel and not has_own_file(source.file):
+            fix = "Have the command write in {trial.dir}, or under a name with {trial.number}, or use one worker"
+            yield ("metrics", "file"), f"trials that run at once would read each other's results. {fix}"
+        if "tfevents" in source.file and not experiment.cluster and not find_spec("tensorboard"):
+            yield ("metrics", "file"), str(missing_extra("tensorboard"))

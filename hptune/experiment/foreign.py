@@ -39,6 +39,8 @@ def not_a_constant(text: str) -> str | None:
         fix = f"For a range, write {_range(text)}"
     elif reference := re.search(r"\$\{([^}]*)", text):
         fix = f"To use another parameter's value, write {{type: derived, value: {reference[1]}}}"
+    elif re.fullmatch(rf"\(\s*{_NUMBER}\s*,[-+.,\deE\s]*\)", text):
+        fix = f"YAML has no tuples, so write [{text[1:-1].rstrip(', ')}], inside the list of choices"
     elif _FORMULA.fullmatch(text):
         fix = f"To compute it, write {{type: derived, value: {text.replace('^', '**')}}}"
     else:

@@ -5,46 +5,50 @@ import os
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import ValidationError
 
-from hptune.experiment.checks import check_run
+from hptune.experiment.checks import check_runnable, check_search
 from hptune.experiment.foreign import other_format
 from hptune.experiment.messages import explain
 from hptune.experiment.model import Experiment, as_limits
 from hptune.experiment.space_checks import check_room, check_space
 from hptune.experiment.yaml_reader import MAX_DEPTH, TOO_DEEP, Document, read_yaml
+from hptune.storage.files import restored
+from hptune.storage.log import Log
 
 
 def load_experiment(
     source: str | os.PathLike[str] | Mapping[str, Any],
     overrides: Mapping[str, Any] | None = None,
-    runnable: bool = True,
+    purpose: Literal["run", "check", "ask", "count"] = "run",
 ) -> Experiment:
-    """Imports no user code. Unless `runnable`, only `space` is required."""
+    """Imports no user code. To `ask` needs no objective and no budget, and to `count` needs only `space`."""
     given = {**(source if isinstance(source, Mapping) else {}), **(overrides or {})}
     callables = {key: given[key] for key in ("objective", "setup") if callable(given.get(key))}
     overrides = {**(overrides or {}), **dict.fromkeys(callables, "given.callable")}
     if isinstance(source, Mapping):
-        document, file = Document("experiment", _plain({k: v for k, v in source.items() if k not in callables})), None
+        document, file = Document("experiment", as_plain({k: v for k, v in source.items() if k not in callables})), None
     else:
         document, file = read_yaml(Path(source)), Path(source).absolute()
     if not isinstance(document.data, dict):
         raise document.refusal(1, "expected keys such as objective and space. For an example, run: hptune init")
     if line := other_format(document.data, document.name):
         raise Document(document.name).refusal(0, line)
-    _override(document, _plain(overrides))
+    _override(document, as_plain(overrides))
     data = document.data = {key: value for key, value in document.data.items() if not _is_blank(key, value)}
     names = list(data["space"]) if isinstance(data.get("space"), dict) else []
 
     experiment, broken = _validate(document)
     problems = list(check_space(experiment, data, whole=not broken & {"space", "args"}))
     sound = not problems and not broken & {"space", "args"}
-    if runnable and sound:
+    if purpose != "count" and sound:
         problems += check_room(experiment)
-    if runnable:
-        problems += check_run(experiment, set(data), broken, names, sound)
+    if purpose == "run" or (purpose == "check" and data.keys() & {"objective", "command"}):
+        problems += check_runnable(experiment, set(data), broken)
+    if purpose != "count":
+        problems += check_search(experiment, set(data), broken, names, sound)
     for place, message in problems:
         document.complain(place, message)
     if document.problems:
@@ -56,6 +60,13 @@ def load_experiment(
     experiment._document, experiment._file, experiment._callables = document, file, callables
     for key, function in callables.items():
         setattr(experiment, key, _name_of(function))
+    return experiment
+
+
+def stored_experiment(log: Log, **overrides: Any) -> Experiment:
+    """The experiment as a log holds it, with its code looked up where it was then."""
+    experiment = load_experiment(log.experiment | {"args": log.settings.args} | overrides, purpose="ask")
+    experiment._file = log.files.home / restored(log.state.file) if log.state.file else None
     return experiment
 
 
@@ -94,20 +105,22 @@ def _override(document: Document, overrides: dict[str, Any]) -> None:
         current = document.data.get(key)
         if value is None or (key == "strategy" and isinstance(current, dict) and current.get("name") == value):
             continue
-        if key == "budget" and isinstance(current, dict):  # the limits that it does not name still hold
-            value = current | as_limits(value)
+        if key == "budget" and not _is_blank(key, current):  # the limits that it does not name still hold
+            value = as_limits(current) | as_limits(value)
         document.data[key] = value
         document.lines = {place: line for place, line in document.lines.items() if place[:1] != (key,)} | {(key,): 0}
 
 
-def _plain(value: Any, depth: int = 0) -> Any:
+def as_plain(value: Any, depth: int = 0) -> Any:
     """What Python callers write, as YAML would give it."""
     if depth > MAX_DEPTH:
         raise Document("experiment").refusal(0, TOO_DEEP)
     if isinstance(value, Mapping):
-        return {_plain(key) if hasattr(key, "tolist") else key: _plain(item, depth + 1) for key, item in value.items()}
+        return {
+            as_plain(key) if hasattr(key, "tolist") else key: as_plain(item, depth + 1) for key, item in value.items()
+        }
     if isinstance(value, list | tuple | range):
-        return [_plain(item, depth + 1) for item in value]
+        return [as_plain(item, depth + 1) for item in value]
     if inspect.isroutine(value) or inspect.isclass(value):  # workers import it by name
         return f"{value.__module__}:{value.__qualname__}"
     if isinstance(value, os.PathLike):

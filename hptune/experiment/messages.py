@@ -45,7 +45,9 @@ _EITHER = {
 def explain(document: Document, error: ErrorDetails) -> None:
     loc, kind, given = error["loc"], error["type"], error["input"]
     place, shown = _place(document.data, loc), spell(_shorten(given))
-    if kind == "extra_forbidden":
+    if loc[:1] == ("score",):
+        document.complain(loc[:1], "should be last, best, mean, or the mean of the last steps, as in {last: 10}")
+    elif kind == "extra_forbidden":
         known = _MODELS[str(loc[-2]) if loc[:-1] else ""].model_fields
         document.complain(place, f"unknown key '{loc[-1]}'. {_instead(str(loc[-1]), known)}", place[:-1])
     elif kind == "missing":

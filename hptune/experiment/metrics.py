@@ -1,21 +1,12 @@
 """The `metrics` key: where a command puts its results."""
 
 import re
-from collections.abc import Iterator
-from contextlib import suppress
-from importlib.util import find_spec
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from hptune.errors import missing_extra, suggest
+from hptune.errors import suggest
 from hptune.space.parameters import Model
-
-if TYPE_CHECKING:
-    from hptune.experiment.model import Experiment
-    from hptune.experiment.yaml_reader import Place
-
-OWN_FILE = ("trial.dir", "trial.number")  # the placeholders that give each trial a file of its own
 
 
 def _with_groups(pattern: str) -> str:
@@ -52,28 +43,3 @@ class MetricSource(Model):
         if self.file and self.pattern:
             raise ValueError("a pattern reads the output, and not a file. Keep one of the two")
         return self
-
-
-def metric_problems(experiment: "Experiment", names: list[str]) -> Iterator[tuple["Place", str]]:
-    """Where `metrics` does not fit the other keys. `names` are the parameters."""
-    if not (source := experiment.metrics):
-        return
-    from hptune.objectives.reading.files import PLACEHOLDER
-    from hptune.objectives.reading.parsing import group_name
-
-    if source.pattern and (needed := [*experiment.goal.metrics, *filter(None, [experiment.cost])]):
-        with suppress(ValueError):  # which has its own message
-            needed += [name for rule in experiment.requirements for name in rule.names]
-        if re.compile(source.pattern).groupindex.keys().isdisjoint(map(group_name, needed)):
-            yield ("metrics", "pattern"), f"no group has a metric's name. Call one (?P<{group_name(needed[0])}>...)"
-    if source.file:
-        used, known = PLACEHOLDER.findall(source.file), [*OWN_FILE, "trial.seed", *names, *experiment.args]
-        for name in [name for name in used if name not in known]:
-            yield ("metrics", "file"), f"unknown placeholder {{{name}}}. {suggest(name, known)}"
-        if ((experiment.workers or 1) > 1 or (experiment.cluster and not experiment.workers)) and not {*used} & {
-            *OWN_FILE
-        }:
-            fix = "Have the command write in {trial.dir}, or under a name with {trial.number}, or use one worker"
-            yield ("metrics", "file"), f"trials that run at once would read each other's results. {fix}"
-        if "tfevents" in source.file and not experiment.cluster and not find_spec("tensorboard"):
-            yield ("metrics", "file"), str(missing_extra("tensorboard"))

@@ -1,6 +1,8 @@
 """The experiment file's keys. These models validate it and make its JSON Schema."""
 
+import os
 import re
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
@@ -19,6 +21,7 @@ from hptune.experiment.machines import Cluster, Gpus
 from hptune.experiment.metrics import MetricSource
 from hptune.experiment.strategies import STRATEGIES, AnyStrategy, Dotted
 from hptune.experiment.yaml_reader import Document
+from hptune.objectives.messages import Job
 from hptune.space.expressions import Expression
 from hptune.space.parameters import (
     AS_WHOLE,
@@ -82,6 +85,11 @@ class Budget(Model):
     steps: Count | None = None
     target: Number | None = None
     patience: Count | None = None
+    min_delta: Positive | None = Field(default=None, description="The least gain that resets the patience.")
+
+
+class LastSteps(Model):
+    last: Count = Field(description="The result is the mean of so many last steps.")
 
 
 class EarlyStopping(Model):
@@ -109,7 +117,8 @@ class Experiment(Model):
     metrics: MetricSource | None = Field(None, description="Where a command's metrics are, if not in plain lines.")
     minimize: Texts = Field([], description="The metrics to make small.")
     maximize: Texts = Field([], description="The metrics to make large.")
-    score: Literal["last", "best", "mean"] = Field("last", description="Which steps of a stepwise trial count.")
+    score: Literal["last", "best", "mean"] | LastSteps = Field("last", description="Which steps of a trial count.")
+    step: Name | None = Field(None, description="The name of a step's number, if it is not epoch or step.")
     space: dict[
         Name,
         Annotated[AnyParameter, BeforeValidator(expand, json_schema_input_type=AnyParameter | list[Any] | Scalar)],
@@ -130,12 +139,15 @@ class Experiment(Model):
     cost: Name | None = Field(None, description="The metric that budget.cost limits, such as dollars.")
     learn_from: Texts = Field([], description="Earlier logs or CSV files whose trials guide bayes.")
     watch: Texts = Field([], description="Further files and folders whose change stops a resume.")
+    ignore: Texts = Field([], description="Files and folders whose change does not matter.")
+    observe: bool = Field(True, description="Whether hptune notes what a trial's Python processes read and write.")
     keep: Count | None = Field(None, description="Keep what trials saved for this many of the best only.")
     seed: Index = 0
     workers: Annotated[StrictInt, Field(ge=1, le=MAX_WORKERS), AS_WHOLE] | None = Field(
         None, description="Trials at once."
     )
     timeout: Duration | None = Field(None, description="Limit for one trial: seconds, or 90s, 10m, 1h30m.")
+    grace: Duration = Field(30.0, description="The time between SIGTERM and SIGKILL.")
     retries: Index = Field(0, description="Further tries for a trial that fails.")
     give_up_after: Count = Field(10, description="Stop a run whose first so many new trials all fail.")
     trials_per_worker: Count | None = Field(None, description="Replace a worker's process after so many trials.")
@@ -179,7 +191,7 @@ class Experiment(Model):
 
     @cached_property
     def goal(self) -> Goal:
-        return Goal.of(self.minimize, self.maximize, self.score)
+        return Goal.of(self.minimize, self.maximize, self.score if isinstance(self.score, str) else dict(self.score))
 
     @cached_property
     def search_space(self) -> Space:
@@ -188,6 +200,36 @@ class Experiment(Model):
     @cached_property
     def requirements(self) -> list[Expression]:
         return [Expression(text, self.goal.metrics) for text in self.require]
+
+    @cached_property
+    def needed_metrics(self) -> list[str]:
+        """Those that every trial must report: the goal's, those in `require`, and the cost."""
+        required = [name for rule in self.requirements for name in rule.names]
+        return list(dict.fromkeys([*self.goal.metrics, *required, *filter(None, [self.cost])]))
+
+    def job(self, trials: Path) -> Job:
+        """What a worker needs to know. `trials` is the folder of the trials' folders."""
+        return Job(
+            objective=self.objective,
+            command=self.command,
+            setup=self.setup,
+            args=self.args,
+            names=list(self.space),
+            goal=self.goal,
+            needs=self.needed_metrics,
+            folders=self.folders,
+            path=[os.path.abspath(entry) for entry in sys.path],
+            trials=str(trials),
+            timeout=self.timeout,
+            trials_per_worker=self.trials_per_worker,
+            max_steps=self.early_stopping.max_steps if self.early_stopping else None,
+            metrics=self.metrics.model_dump(exclude_none=True) if self.metrics else {},
+            config=self.config,
+            optional=self.optional,
+            step=self.step,
+            grace=self.grace,
+            observe=self.observe,
+        )
 
     def locate(self, error: InputError) -> InputError:
         """An error about one of the keys, with that key's file and line."""

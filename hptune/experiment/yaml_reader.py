@@ -1,6 +1,7 @@
 """YAML as people mean it, read into plain data with the line of every key."""
 
 import math
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -69,11 +70,23 @@ def read_yaml(path: Path, builder: "type[Builder] | None" = None) -> Document:
         raise document.refusal(0, f"{error.strerror}. Check the path, or write one with: hptune init") from None
     if len(raw) > MAX_BYTES:
         raise document.refusal(1, f"the file is over {MAX_BYTES:,} bytes. Load large data in setup instead")
+    return _parse(document, raw, builder or Builder)
+
+
+def read_value(text: str, name: str) -> Any:
+    """One value for the objective, as typed on a command line. `name` goes in an error."""
+    document = _parse(Document(name), b"args:\n value: " + os.fsencode(text), Builder)
+    if document.problems:
+        raise InputError(f"{name}: {document.problems[0][1].removeprefix('args.value').lstrip(': ')}")
+    return document.data["args"]["value"]
+
+
+def _parse(document: Document, raw: bytes, builder: "type[Builder]") -> Document:
     for pattern, message in _PASTED.items():
         if found := re.search(pattern, raw, re.MULTILINE):
             raise document.refusal(raw.count(b"\n", 0, found.end()) + 1, message)
     try:
-        (builder or Builder)(document, yaml.parse(raw, getattr(yaml, "CSafeLoader", yaml.SafeLoader))).build()
+        builder(document, yaml.parse(raw, getattr(yaml, "CSafeLoader", yaml.SafeLoader))).build()
     except yaml.reader.ReaderError as error:
         line = raw.count(b"\n", 0, error.position) + 1
         raise document.refusal(line, f"not readable as text ({error.reason}). Save the file as UTF-8") from None
@@ -116,6 +129,8 @@ def doubt(text: str) -> str | None:
         return "the value is missing. Give one, check the indentation below, or write null"
     if len(text) < 500 and re.fullmatch(rf"{_NUMBER}(?:[,;\s]+{_NUMBER})+,?", text):
         return f'{text} is ambiguous. Write a number as 0.5 or 1000, a list as [1, 2], or text as "{text}"'
+    if re.fullmatch(r"\([^()]*|[^()\s]*\)", text):  # a comma in a list has cut a tuple apart
+        return f'YAML has no tuples, so {text} would be text. Write (64, 32) as [64, 32], or text as "{text}"'
     if text[0] in "\u201c\u201e\u2018" or text != text.strip():
         return f"{text!a} has a typographic quote or space at its edge. Type a plain one"
     return not_a_constant(text)

@@ -1,89 +1,110 @@
 """Telling whether a file or folder has changed, without reading it where that can be avoided."""
 
+import ast
 import hashlib
 import os
-from collections.abc import Callable, Iterator
+import stat
+import warnings
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from itertools import islice
-from pathlib import Path
 
-from hptune.inputs.modules import digest
-from hptune.inputs.references import SCRIPTS
+from hptune.inputs.observer.hptune_observer import stamp
+from hptune.storage.versions import MISSING, Fingerprint
 
-MISSING = "missing"
+SCRIPTS = (".py", ".sh", ".bash", ".r", ".jl", ".js", ".mjs", ".ts", ".rb", ".pl", ".lua", ".m", ".jar")
 CONFIGS = (".yaml", ".yml", ".toml", ".ini", ".cfg", ".conf", ".gin")
 MAX_READ_BYTES = 256 << 20  # in one run. Beyond that, a file's size and time of change stand for its content
+SMALL_BYTES = 1 << 20  # a file of this size is always read
 FEW_FILES = 200  # in a folder with no more, each has a fingerprint of its own
 MAX_FILES = 20_000  # of a folder that is not under `watch`, the first stand for all
 _NOT_DATA = (*SCRIPTS, ".pyc", ".md", ".rst", ".ipynb", ".log", "~")
 
 
-class Fingerprints:
-    """A fingerprint is a digest of the content, and then a stamp that shows whether the file was touched at all."""
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
 
-    def __init__(self, ignored: Callable[[Path], bool], watched: list[Path]) -> None:
-        self._ignored, self._watched, self._read = ignored, watched, 0
 
-    def of(self, path: Path) -> str:
+def syntax_tree(source: bytes) -> ast.Module | None:
+    """None for code that Python refuses. Running it will say why."""
+    with suppress(SyntaxError, ValueError, RecursionError, MemoryError), warnings.catch_warnings(action="ignore"):
+        return ast.parse(source)
+    return None
+
+
+class Fingerprinter:
+    def __init__(self, is_ignored: Callable[[str], bool] = lambda path: False, watched: Collection[str] = ()) -> None:
+        """All the files of a `watched` folder count, and of any other folder only those that may be data."""
+        self._is_ignored, self._watched = is_ignored, watched
+        self._latest: dict[str, Fingerprint] = {}
+        self._bytes_read = 0
+
+    def take(self, path: str, known: Fingerprint | None = None, before: int | None = None) -> Fingerprint:
+        """The present fingerprint, of a kind that compares with `known`. `before` is as in `Input`."""
         try:
-            status = path.stat()
+            status = os.stat(path)
+            if stat.S_ISDIR(status.st_mode):
+                return self._of_folder(path, before)
+            for earlier in (known, self._latest.get(path)):
+                if earlier and earlier.stamp == stamp(status) and earlier.digest:
+                    return earlier
+            self._latest[path] = self._of_file(path, status, known)
+            return self._latest[path]
         except OSError:
-            return MISSING
-        if path.is_dir():
-            return self._of_folder(path)
-        if self._read + status.st_size > MAX_READ_BYTES and status.st_size > 1 << 20:
-            return f"{status.st_size}:{status.st_mtime_ns}"
-        self._read += status.st_size
-        return f"{digest(path)} {_stamp(status)}"
+            return Fingerprint(digest=MISSING)
 
-    def matches(self, path: Path, fingerprint: str) -> bool:
-        content, _, stamp = fingerprint.partition(" ")
-        if not path.is_file():
-            return self.of(path) == fingerprint
-        if ":" in content:
-            return content == f"{(status := path.stat()).st_size}:{status.st_mtime_ns}"
-        return stamp == _stamp(path.stat()) or content == digest(path)
+    def as_stamped(self, path: str, earlier_stamp: str, known: Fingerprint | None = None) -> Fingerprint:
+        """The fingerprint that a file had with this stamp. If it has been touched since, its content is not known."""
+        present = self.take(path, known)
+        return present if present.stamp == earlier_stamp else Fingerprint(earlier_stamp)
 
-    def renewed(self, path: Path, fingerprint: str) -> str:
-        """The present fingerprint, without reading a file that has not been touched."""
-        untouched = path.is_file() and fingerprint.endswith(f" {_stamp(path.stat())}")
-        return fingerprint if untouched else self.of(path)
+    def _of_file(self, path: str, status: os.stat_result, known: Fingerprint | None) -> Fingerprint:
+        is_large = status.st_size > SMALL_BYTES and self._bytes_read + status.st_size > MAX_READ_BYTES
+        if known and known.digest not in ("", MISSING) and status.st_size <= MAX_READ_BYTES:
+            is_large = ":" in known.digest
+        if is_large or not stat.S_ISREG(status.st_mode):
+            return Fingerprint(stamp(status), f"{status.st_size}:{status.st_mtime_ns}")
+        self._bytes_read += status.st_size
+        with open(path, "rb") as file:
+            if path.endswith(".py") and status.st_size <= SMALL_BYTES:
+                tree = syntax_tree(source := file.read())
+                with suppress(RecursionError):
+                    return Fingerprint(stamp(status), _digest(source), _digest(ast.dump(tree).encode()) if tree else "")
+                file.seek(0)
+            return Fingerprint(stamp(status), hashlib.file_digest(file, "sha256").hexdigest()[:16])
 
-    def stamp(self, path: Path) -> str:
-        """It differs once the file, or one in the folder, has been touched."""
-        try:
-            files = islice(self._walk(path), MAX_FILES) if path.is_dir() else [path]
-            return str(hash(tuple(_stamp(file.stat()) for file in files)))
-        except OSError:
-            return MISSING
+    def _of_folder(self, folder: str, before: int | None) -> Fingerprint:
+        """The names of its files, and in a large folder their sizes and times too."""
+        is_watched, total = folder in self._watched, hashlib.sha256()
+        files = list(islice(self._walk(folder, before), None if is_watched else MAX_FILES))
+        for path, status in files:
+            if len(files) > FEW_FILES or before:
+                total.update(f"{status.st_size}:{status.st_mtime_ns}".encode())
+            if is_watched or not path.endswith(CONFIGS):  # one more configuration beside the others changes nothing
+                total.update(os.fsencode(path[len(folder) :]) + b"\0")
+        stamps = "".join([f"{path} {status.st_ctime_ns}" for path, status in files])
+        return Fingerprint(_digest(os.fsencode(stamps)), total.hexdigest()[:16])
 
-    def members(self, path: Path) -> list[Path]:
-        """The files of a small folder."""
-        files = list(islice(self._walk(path), FEW_FILES + 1))
-        return files if len(files) <= FEW_FILES else []
+    def members(self, folder: str) -> list[str] | None:
+        """The files of a small folder, and None for a large one."""
+        files = [path for path, _ in islice(self._walk(folder), FEW_FILES + 1)]
+        return files if len(files) <= FEW_FILES else None
 
-    def _of_folder(self, folder: Path) -> str:
-        """One more configuration beside the others changes nothing."""
-        watched, total = folder in self._watched, hashlib.sha256()
-        files = list(islice(self._walk(folder), None if watched else MAX_FILES))
-        for path in files:
-            if len(files) > FEW_FILES:
-                total.update(f"{(status := path.stat()).st_size}:{status.st_mtime_ns}".encode())
-            if watched or path.suffix not in CONFIGS:
-                total.update(os.fsencode(path)[len(os.fsencode(folder)) :] + b"\0")
-        return total.hexdigest()[:16]
-
-    def _walk(self, folder: Path) -> Iterator[Path]:
-        watched = folder in self._watched
+    def _walk(self, folder: str, before: int | None = None) -> Iterator[tuple[str, os.stat_result]]:
+        is_watched = folder in self._watched
         for root, folders, names in os.walk(folder):
-            kept = (name for name in sorted(folders) if not name.startswith((".", "__pycache__")))
-            folders[:] = [name for name in kept if not self._ignored(Path(root, name))]
-            paths = (Path(root, name) for name in sorted(names) if name[0] != "." and (watched or _is_data(name)))
-            yield from (path for path in paths if path.is_file() and not self._ignored(path))
+            visible = (name for name in sorted(folders) if not name.startswith((".", "__pycache__")))
+            folders[:] = [name for name in visible if not self._is_ignored(f"{root}/{name}")]
+            for name in sorted(names):
+                if name[0] == "." or not (is_watched or _is_data(name)) or self._is_ignored(path := f"{root}/{name}"):
+                    continue
+                try:
+                    status = os.stat(path)
+                except OSError:  # a broken link, or a file that was deleted just now
+                    continue
+                if stat.S_ISREG(status.st_mode) and (not before or status.st_mtime_ns < before):
+                    yield path, status
 
 
 def _is_data(name: str) -> bool:
     return not name.lower().endswith(_NOT_DATA) and not name.startswith("README")
-
-
-def _stamp(status: os.stat_result) -> str:
-    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"

@@ -1,42 +1,17 @@
-"""The user's own code: which files it is, and their digests."""
+"""The user's own Python modules, as import statements name them."""
 
 import ast
-import hashlib
-import re
-import site
-import sysconfig
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
-
-def digest(path: str | Path) -> str:
-    try:
-        with open(path, "rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()[:16]
-    except OSError:
-        return "missing"
-
-
-def storable(path: str) -> str:
-    """JSON cannot hold a name's undecodable bytes. They go after a NUL, which no path has."""
-    return re.sub("[\udc80-\udcff]", lambda match: f"\0{ord(match[0]):x}", path)
-
-
-def restored(path: str) -> str:
-    return re.sub("\0(....)", lambda match: chr(int(match[1], 16)), path)
-
-
-@cache
-def _libraries() -> tuple[str, ...]:
-    folders = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
-    return tuple(f"{folder}/" for folder in [*folders, Path(__file__).parents[1]])
+from hptune.inputs.fingerprints import syntax_tree
+from hptune.inputs.observer import hptune_observer
 
 
 def is_own(path: str) -> bool:
-    """Whether a file is the user's, and not Python's, an installed package's or hptune's."""
-    return not f"{path}/".startswith(_libraries()) and "/site-packages/" not in f"{path}/"
+    """Whether a file or folder is the user's, and not Python's, an installed package's or hptune's."""
+    return hptune_observer.is_own(f"{path}/") and not f"{path}/".startswith(f"{Path(__file__).parents[1]}/")
 
 
 def module_files(name: str, folders: Iterable[str | Path]) -> list[Path]:
@@ -57,13 +32,14 @@ def with_imports(files: Iterable[Path], folders: list[str]) -> set[Path]:
     while pending:
         if (file := pending.pop()) not in found:
             found.add(file)
-            with suppress(SyntaxError, ValueError, OSError):  # running the file will report it
+            with suppress(OSError):  # running the file will report it
                 pending += _imported(file, folders) if file.suffix == ".py" else []
     return found
 
 
 def _imported(file: Path, folders: list[str]) -> Iterator[Path]:
-    for node in ast.walk(ast.parse(file.read_bytes())):
+    tree = syntax_tree(file.read_bytes())
+    for node in ast.walk(tree) if tree else ():
         if isinstance(node, ast.Import):
             yield from (path for alias in node.names for path in module_files(alias.name, folders))
         elif isinstance(node, ast.ImportFrom):

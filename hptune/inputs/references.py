@@ -1,44 +1,64 @@
-"""The files that a command names, and those that its scripts name or import in turn."""
+"""The paths that a command and its scripts name. That covers what no observer sees: a shell, or a C library."""
 
 import ast
 import os
 import re
 import shutil
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from hptune.inputs.fingerprints import SCRIPTS, syntax_tree
 from hptune.inputs.modules import module_files, with_imports
 
-SCRIPTS = (".py", ".sh", ".bash", ".r", ".jl", ".js", ".mjs", ".ts", ".rb", ".pl", ".lua", ".m", ".jar")
 MAX_SCRIPT_BYTES = 1_000_000  # of a longer one, the rest is not searched for names
 _INSTALLED = ("/usr/", "/bin/", "/sbin/", "/etc/", "/dev/", "/proc/", "/sys/", "/nix/", f"{sys.prefix}/bin/")
 _SHARED = ("/tmp", "/var", "/var/tmp", "/scratch", "/mnt", "/home", os.path.expanduser("~"))  # and so ever changing
+# As Python, R, a shell and OmegaConf read one.
+_VARIABLE = re.compile(
+    rb"""(?:environ(?:\.get|\.setdefault)?|getenv)[(\[]\s*["'](\w+)|\$\{?(?:oc\.env:)?([A-Za-z_]\w*)"""
+)
 
 
-class Reach(NamedTuple):
+class References(NamedTuple):
     code: set[Path]  # the scripts in the command itself, with their imports
     named: set[Path]  # any other file or folder, which may be an input or an output
 
 
-def reach(words: list[str], values: Iterable[str] = ()) -> Reach:
-    """`values` are further texts that the program is given."""
-    cwd = Path.cwd()
+def of_command(words: list[str]) -> References:
+    cwd, tokens = Path.cwd(), _tokens(" ".join(words))
     code = _code(words, [cwd])
-    named = existing([*_tokens(" ".join(words)), *words, *values], [cwd]) | _code(_tokens(" ".join(words)), [cwd])
+    named = existing([*tokens, *words], [cwd]) | _code(tokens, [cwd])
     if "/" not in words[0] and (program := shutil.which(words[0])) and Path(program).is_relative_to(cwd):
         named |= existing([program], [cwd])
-    pending, read = [*code, *filter(is_script, named)], set[Path]()
+    options = {word.partition("=")[0] for word in words if word.startswith("-")}
+    return References(code, (named | named_in([*code, *filter(is_script, named)], options)) - code)
+
+
+def named_in(scripts: Iterable[Path], options: Collection[str] = ()) -> set[Path]:
+    """What these scripts name, and the scripts among that in turn. The defaults of the given `options` go unused."""
+    pending, read, named = list(scripts), set[Path](), set[Path]()
     while pending:
         if (script := pending.pop()) not in read:
             read.add(script)
-            found = _named_in(script, [cwd, script.parent])
+            found = _named_in_script(script, [Path.cwd(), script.parent], options)
             named |= found
             pending += filter(is_script, found)
-    return Reach(code, named - code)
+    return named
+
+
+def variables_in(path: str | Path) -> set[str]:
+    """The environment variables that a script or a configuration reads."""
+    return {(python or shell).decode() for python, shell in _VARIABLE.findall(_source(path))}
+
+
+def _source(path: str | Path) -> bytes:
+    with suppress(OSError), open(path, "rb") as file:
+        return file.read(MAX_SCRIPT_BYTES)
+    return b""
 
 
 def existing(names: Iterable[str], bases: list[Path]) -> set[Path]:
@@ -66,13 +86,10 @@ def _code(words: list[str], bases: list[Path]) -> set[Path]:
     return found
 
 
-def _named_in(script: Path, bases: list[Path]) -> set[Path]:
-    with script.open("rb") as file:
-        text = file.read(MAX_SCRIPT_BYTES)
+def _named_in_script(script: Path, bases: list[Path], options: Collection[str]) -> set[Path]:
+    text = _source(script)
     if script.suffix == ".py":
-        with suppress(SyntaxError, ValueError, RecursionError):  # running it will say so
-            return existing(_literals(ast.parse(text)), bases)
-        return set()
+        return existing(_literals(tree, options), bases) if (tree := syntax_tree(text)) else set()
     words = _tokens(re.sub(r"(?m)(^|\s)(#|//\s).*", " ", os.fsdecode(text)))
     bases = [*bases, *existing((word for before, word in pairwise(words) if before == "cd"), bases)]
     return (existing(words, bases) | _code(words, bases)) - set(bases)
@@ -83,13 +100,16 @@ def _tokens(text: str) -> list[str]:
     return re.findall(r"[\w./~+@-]+", re.sub(r"""(\$\w+|[)}])["']?/""", " ", text))
 
 
-def _literals(tree: ast.AST) -> Iterator[str]:
+def _literals(tree: ast.AST, options: Collection[str]) -> Iterator[str]:
     """The texts in Python code that may be paths: not keys, choices or comparisons, such as "train" or "data"."""
     skipped: set[ast.AST | None] = set()
+    overridden: set[ast.AST] = set()
     for node in ast.walk(tree):
-        if isinstance(node, ast.Dict):
+        if isinstance(node, ast.Call) and any(getattr(each, "value", None) in options for each in node.args):
+            overridden.update(ast.walk(node))  # as in add_argument("--out", default="outputs")
+        elif isinstance(node, ast.Dict):
             skipped.update(node.keys)
         elif isinstance(node, ast.Subscript | ast.Compare | ast.Expr | ast.List | ast.Tuple | ast.Set):
             skipped.update(ast.iter_child_nodes(node))
-        elif isinstance(node, ast.Constant) and isinstance(text := node.value, str):
+        elif isinstance(node, ast.Constant) and isinstance(text := node.value, str) and node not in overridden:
             yield from [text] if node not in skipped or "." in text else []

@@ -1,163 +1,166 @@
-"""The files that a log's results depend on: which they are, and whether one has changed."""
+"""The version of the code and data that each trial ran on."""
 
-import os
-import time
-from collections.abc import Iterable, Iterator
-from pathlib import Path
-from typing import Any
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from hptune.errors import InputError
-from hptune.experiment.model import Experiment
-from hptune.inputs.fingerprints import CONFIGS, MISSING, Fingerprints
-from hptune.inputs.modules import restored, storable
-from hptune.inputs.references import existing, is_script, reach
-from hptune.objectives.messages import Usage
-from hptune.objectives.template import Template
-from hptune.storage.log import Log
-from hptune.study.watching import UNSURE, WRITTEN, Watching
+from hptune.inputs.fingerprints import CONFIGS, SCRIPTS
+from hptune.inputs.known import Changes, KnownInputs
+from hptune.inputs.observation import Observation
+from hptune.inputs.references import variables_in
+from hptune.inputs.roles import Roles
+from hptune.storage.files import restored
+from hptune.storage.trial import Trial
+from hptune.storage.versions import MISSING, Fingerprint, Input, InputState, Role
+from hptune.throttle import Throttle
+
+CHECK_SHARE = 0.02  # of the run's time, at most, for looking at the files on disk
+INPUTS: tuple[Role, ...] = ("code", "watched", "data")
 
 
-class Inputs:
-    def __init__(self, log: Log, experiment: Experiment) -> None:
-        self.log, self.experiment, self._began = log, experiment, time.time()
-        self._roots = [*map(Path, experiment.folders), log.files.log.parent]
-        self._watched = [Path(os.path.abspath(os.path.expanduser(name))) for name in experiment.watch]
-        self._prints = Fingerprints(self._is_ours, self._watched)
-        self._strict: set[str] = set()  # checked before each trial
-        self._data = Watching(self._prints, self._may_be_in_output)  # checked now and then
+class Declared(NamedTuple):
+    """The absolute paths that an experiment and its scripts name."""
 
-    def _key(self, path: str | Path, code: bool = False) -> str:
-        """From the log's folder, so that a project can be moved together with its log."""
-        if code or any(Path(path).is_relative_to(root) for root in self._roots):
-            path = os.path.relpath(os.path.realpath(path) if code else path, self.log.files.log.parent)
-        return storable(str(path))
+    code: Collection[str]
+    watched: Collection[str]
+    named: Collection[str]
 
-    def _path(self, key: str) -> Path:
-        return Path(os.path.normpath(self.log.files.log.parent / restored(key)))
 
-    def _is_ours(self, path: Path) -> bool:
-        return path == self.experiment.file or self.log.files.owns(path)
+@dataclass
+class Loaded:
+    """What a process has read. A function's worker keeps that from one trial to the next."""
+
+    paths: set[str] = field(default_factory=set)
+    changes: Changes = field(default_factory=dict)  # those that were not as the log knows them
+
+
+class InputTracker:
+    def __init__(self, known: KnownInputs, is_command: bool, is_remote: bool) -> None:
+        self.known, self._is_command, self._is_remote = known, is_command, is_remote
+        self._roles = Roles(known, is_command)
+        self._variables: set[str] = set()  # that the user's code reads
+        self._loaded: dict[int, Loaded] = defaultdict(Loaded)  # by worker process
+        self._on_disk: Changes = {}  # as of the last check
+        self._checks = Throttle(CHECK_SHARE)
+        self.unchecked: list[tuple[Trial, Loaded]] = []  # the trials that have finished since then
+        self.edits: dict[str, None] = {}  # the paths whose change has affected this run
 
     def changes(self) -> list[str]:
-        """Since the log's last run. What is gone from a folder that trials write in was probably theirs."""
-        sources = self.log.state.sources
-        known = {key: mark for key, mark in sources.items() if mark != WRITTEN and not mark.startswith(UNSURE)}
-        return [
-            self._describe(key) for key in self._changed(known) if self._path(key).exists() or not self._in_output(key)
-        ]
+        """Since the log's last run. No trial runs between two runs, so these are the user's."""
+        return self.known.describe(self.known.changes([*INPUTS, "cache"])) + self.known.changed_variables()
 
-    def _changed(self, prints: dict[str, str]) -> list[str]:
-        return [key for key, mark in prints.items() if not self._prints.matches(self._path(key), mark)]
+    def begin(self, declared: Declared, accept: bool) -> None:
+        """With `accept`, the user has declared that the files as they are now give the same results as before."""
+        known, state = self.known, self.known.state
+        if accept:
+            state.present, state.variables = known.version_of(known.changes([*INPUTS, "cache"])), {}
+        known.accept_versions(as_on_disk=accept)
+        known.watched.clear()
+        known.watched.update(declared.watched)
+        for path, entry in list(known.files.items()):
+            if entry.role != "output":
+                if (now := known.take(path)).digest == MISSING or entry.role == "watched" or known.is_ignored(path):
+                    known.forget(path)
+                elif entry.fingerprint and (accept or entry.role != "unsure"):
+                    known.put(path, Input(entry.role, now, entry.before))
+        roles: dict[Role, Collection[str]] = {
+            "unsure": declared.named,
+            "code": declared.code,
+            "watched": declared.watched,
+        }
+        for role, paths in roles.items():
+            for path in sorted(paths):
+                self._roles.declare(path, role)
+        self._roles.begin()
+        self._note_variables(list(known.files))
 
-    def _in_output(self, key: str) -> bool:
-        return any(self.log.state.sources.get(str(folder)) == WRITTEN for folder in Path(key).parents)
+    def _note_variables(self, new_paths: list[str]) -> None:
+        scripts = [path for path in new_paths if path.lower().endswith(SCRIPTS + CONFIGS)]
+        self._variables.update(*map(variables_in, scripts))
+        self.known.note_variables(sorted(self._variables))
 
-    def _may_be_in_output(self, key: str) -> bool:
-        folders = (self._data.files.get(str(folder)) for folder in Path(key).parents)
-        return self._in_output(key) or any(folder and not folder.is_input for folder in folders)
+    def note(self, observation: Observation | None, process: int, whole_since: int | None = None) -> Loaded:
+        """What an attempt was seen to use. `whole_since` is when it began, if it ran from its start to its end."""
+        loaded, seen = self._loaded[process] if process else Loaded(), dict[str, Fingerprint]()
+        if observation:
+            new = []
+            for is_code, files in ((True, observation.code), (False, observation.read)):
+                for name, fingerprint in files.items():
+                    seen.setdefault(path := restored(name), fingerprint)
+                    if self._roles.note_read(path, fingerprint, is_code):
+                        new.append(path)
+            self._roles.note_written(map(restored, observation.written))
+            if new:
+                self._note_variables(new)
+        if whole_since:
+            self._roles.note_whole_trial(whole_since)
+        for path, fingerprint in seen.items():
+            if self.known.role(path) in INPUTS:
+                loaded.paths.add(path)
+                if changed := self._as_changed(path, fingerprint):
+                    loaded.changes[path] = changed
+        return loaded
 
-    def _describe(self, key: str) -> str:
-        return f"{restored(key)} {'changed' if self._path(key).exists() else 'is gone'}"
+    def _as_changed(self, path: str, seen: Fingerprint) -> Fingerprint | None:
+        """What a trial has read, unless that is what the log knows."""
+        known = self.known.files[path].fingerprint
+        if not known or known.matches(seen):
+            return None
+        if not seen.digest:
+            if self._is_remote and self.known.take(path).stamp == known.stamp:
+                return None  # another machine's copy has times of its own
+            seen = self.known.fingerprinter.as_stamped(path, seen.stamp, known)
+        return None if known.matches(seen) else seen
 
-    def begin(self, accept: bool) -> None:
-        """Add the files that the experiment names. Unless told to `accept` them, changes to unsure ones still count."""
-        for name, path in zip(self.experiment.watch, self._watched, strict=True):
-            if not path.exists():
-                raise InputError(f"there is no {name}. A relative path starts at the current folder", "watch")
-        code, named = self._named()
-        config = [Path(self.experiment.config).absolute()] if self.experiment.config else []
-        self._strict = {self._key(path, code=True) for path in code} | self._expand([*self._watched, *config])
-        marks = dict.fromkeys(sorted(key for key in self._expand(named) if not self._in_output(key)), UNSURE)
-        marks |= self.log.state.sources
-        marks |= {key: UNSURE for key in sorted(self._strict) if marks.get(key, WRITTEN) == WRITTEN}
-        sources = self.log.state.sources = {key: mark for key, mark in marks.items() if mark == WRITTEN}
-        for key, mark in marks.items():
-            if mark == WRITTEN or (present := self._prints.renewed(self._path(key), mark.lstrip(UNSURE))) == MISSING:
-                continue
-            sources[key] = present
-            # A worker keeps the code that it has loaded, and a new one reports it again.
-            if key not in self._strict and (self.experiment.command or not key.endswith(".py")):
-                if mark.startswith(UNSURE):
-                    sources[key] = UNSURE + present if accept or mark == UNSURE else mark
-                self._data.add(key, self._path(key), sources[key])
-        self._promote(sources)
+    def set_version(self, trial: Trial, loaded: Loaded, check_now: bool) -> list[Trial]:
+        """For a trial that has just finished. Returns the earlier ones whose version has had to be corrected."""
+        corrected = []
+        if check_now or self._checks.is_due:
+            corrected = self._check()
+        else:
+            self.unchecked.append((trial, loaded))
+        trial.version = self._version(loaded)
+        return corrected
 
-    def _named(self) -> tuple[set[Path], set[Path]]:
-        """The code of a command, and the other paths that the experiment or that code names."""
-        choices = _texts([getattr(parameter, "values", []) for parameter in self.experiment.space.values()])
-        values = [*_texts(self.experiment.args), *filter(os.path.isfile, choices)]
-        if not self.experiment.command:
-            return set(), existing(values, [Path.cwd()])
-        return reach(Template(self.experiment.command).words, values)
+    def _version(self, loaded: Loaded) -> int:
+        """A file that was seen to be read counts as it was then, and any other as it is on disk."""
+        if not self._on_disk and not loaded.changes:
+            return self.known.state.present
+        changes = {path: now for path, now in self._on_disk.items() if path not in loaded.paths} | loaded.changes
+        changes = {path: now for path, now in changes.items() if not self.known.is_written(path)}
+        self.edits |= dict.fromkeys(changes)
+        return self.known.version_of(changes)
 
-    def _expand(self, paths: Iterable[Path]) -> set[str]:
-        theirs = (path for path in paths if not self._is_ours(path))
-        return {self._key(each) for path in theirs for each in [path, *self._prints.members(path)]}
+    def _check(self) -> list[Trial]:
+        """A change may have come at any time since the last check, so it counts for all the trials in between."""
+        with self._checks:
+            self._on_disk = self.known.changes(INPUTS)
+        unchecked, self.unchecked, corrected = self.unchecked, [], []
+        for trial, loaded in unchecked if self._on_disk else ():
+            if trial.version == self.known.state.present != (version := self._version(loaded)):
+                trial.version = version
+                corrected.append(trial)
+        return corrected
 
-    def _promote(self, keys: Iterable[str]) -> None:
-        """Every trial of a command reads its scripts, programs and configuration anew."""
-        for key in keys if self.experiment.command else ():
-            if not (file := self._data.files.get(key)) or not file.is_input or not file.path.is_file():
-                continue
-            if key.endswith(CONFIGS) or is_script(file.path) or os.access(file.path, os.X_OK):
-                self._strict.add(key)
-                del self._data.files[key]
+    def forbids_trials(self) -> bool:
+        """Whether code or a watched file has changed, so that further trials would be in vain."""
+        if self._is_command:
+            self.edits |= dict.fromkeys(self.known.changes(["code"]))
+        return any(self.known.role(path) in ("code", "watched") for path in self.edits)
 
-    def edits(self, at_end: bool = False) -> list[str]:
-        """What has changed during the run. Data counts only at the end, when it is known not to be an output."""
-        if not self._strict and not at_end:
-            return []
-        edited = self._changed({key: self.log.state.sources[key] for key in self._strict})
-        edited += self._data.edited() if at_end else []
-        return [f"{self._describe(key)} during the run" for key in sorted(edited)]
+    def end(self, declared: Declared) -> list[Trial]:
+        """Once no trial runs any more. Returns as `set_version` does."""
+        corrected = self._check() if self.unchecked else []
+        self._roles.end(declared.named)
+        self.known.accept_versions(as_on_disk=False)
+        self.edits = {path: None for path in self.edits if not self.known.is_written(path)}
+        return corrected
 
-    def edited_code(self, usage: Usage) -> list[str]:
-        """What a worker has loaded in another version than the log knows."""
-        known = self.log.state.sources
-        return [
-            f"{restored(key)} changed during the run"
-            for key, mark in self._loaded(usage).items()
-            if known.get(key, mark).lstrip(UNSURE).split()[0] not in (mark, WRITTEN)
-        ]
-
-    def _loaded(self, usage: Usage) -> dict[str, str]:
-        return {self._key(restored(path), code=True): mark for path, mark in usage.code.items()}
-
-    def news(self, usage: Usage | None = None, age: float | None = None, at_end: bool = False) -> dict[str, str]:
-        """What to add to the log's sources. The `age` in seconds is that of a whole trial which has just ended."""
-        if not usage and not self._data.files:
-            return {}
-        if age is not None:
-            self._data.note_whole_trial(age)
-        news = self._data.check(at_end) | (self._used(usage) if usage else {})
-        for key in (key for key, mark in news.items() if mark == WRITTEN):
-            self._data.files.pop(key, None)
-        self._promote(news)
-        return news
-
-    def _used(self, usage: Usage) -> dict[str, str]:
-        known = self.log.state.sources
-        written = {self._key(restored(path)) for path in usage.written} - self._strict
-        news = {key: mark for key, mark in self._loaded(usage).items() if known.get(key, UNSURE)[0] == UNSURE}
-        for name, modified in usage.read.items():
-            if (key := self._key(path := Path(restored(name)))) in known or key in news or not self._is_data(path):
-                continue
-            if key in written:
-                news[key] = WRITTEN
-            elif (now := path.stat().st_mtime) <= self._began:
-                news[key] = self._data.add(key, path, self._prints.of(path))
-            else:  # what the trial read may be gone already
-                news[key] = self._data.add(key, path, UNSURE + (self._prints.of(path) if now == modified else MISSING))
-        return news | {key: WRITTEN for key in written if known.get(key, news.get(key, WRITTEN)) != WRITTEN}
-
-    def _is_data(self, path: Path) -> bool:
-        """Hidden files outside the project are caches and settings."""
-        hidden = any(part.startswith(".") for part in path.parts) and not any(map(path.is_relative_to, self._roots))
-        return path.is_file() and not hidden and not self._is_ours(path) and not {".git", ".cache"} & set(path.parts)
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, list | dict):
-        yield from (text for item in (value.values() if isinstance(value, dict) else value) for text in _texts(item))
+    def take_updates(self) -> InputState | None:
+        """What the journal does not have yet."""
+        updates = self.known.updates
+        if not (updates.files or updates.versions or updates.variables):
+            return None
+        self.known.updates = InputState()
+        return updates

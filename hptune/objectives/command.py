@@ -3,6 +3,7 @@
 import os
 import selectors
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -10,24 +11,24 @@ from collections.abc import Iterator
 from typing import Any
 
 from hptune.errors import InputError
-from hptune.inputs.modules import storable
+from hptune.inputs.observation import Observation, Observer
 from hptune.objectives.invocation import Invocation
-from hptune.objectives.messages import Job, Usage
+from hptune.objectives.messages import Job
 from hptune.objectives.reading.attempt import Attempt
 from hptune.objectives.reading.parsing import Parser
 from hptune.objectives.reporter import Reporter, TrialError
 from hptune.processes import cause_of_death, end_command
+from hptune.storage.files import restored, storable
 
 WAIT_SECONDS = 0.05
 ERROR_LINES = 20
 
 
 class Command:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, observer: Observer) -> None:
         assert job.command
         self.job, self._invocation = job, Invocation(job.command, job.args, job.config, job.optional)
-        self._parser = Parser(job)
-        self._written: list[str] = []  # the last trial's metrics files
+        self._parser, self._observer = Parser(job), observer
         program = self._invocation.template.words[0]
         if "{" not in program and not shutil.which(program):
             fix = "Make it executable and write ./ before it, or put its interpreter first"
@@ -37,65 +38,69 @@ class Command:
     def set_up(self) -> None:
         pass
 
-    def usage(self) -> Usage | None:
-        """A metrics file is an output, also where a trial happens to write what it held before."""
-        return Usage(written=list(map(storable, self._written))) if self._written else None
-
     def run(self, reporter: Reporter) -> None:
         task, folder = reporter.task, self.job.folder(reporter.task.number)
         words = self._invocation.arguments(task.params, task.number, task.seed, folder)
         attempt = Attempt(self._parser, reporter, words)
         try:
             if not attempt.recall():
-                self._invocation.write_files(task.params, folder)
                 attempt.begin()
-                _execute(words, attempt)
-            attempt.conclude()
+                self._invocation.write_files(task.params, folder)
+                self._execute(words, attempt)
+            attempt.conclude(map(restored, (self._observer.collect() or Observation()).replaced))
         finally:
             attempt.transcript.close()
-            self._written = attempt.metrics_files()
+            if written := attempt.metrics_files():  # also by a program that the observer cannot see into
+                self._observer.add(Observation(written=list(map(storable, written))))
 
-
-def _execute(words: list[str], attempt: Attempt) -> None:
-    environment = os.environ | {"PYTHONUNBUFFERED": "1"}
-    try:
-        process = subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=environment)
-    except (OSError, ValueError) as error:
-        raise TrialError(f"cannot start {words[0]}: {error}") from None
-    with process:
+    def _execute(self, words: list[str], attempt: Attempt) -> None:
+        environment = os.environ | {"PYTHONUNBUFFERED": "1"} | self._observer.environment
         try:
-            for chunks in _output(process):
-                attempt.follow(chunks)
-            while "file" in attempt.job.metrics and process.poll() is None:  # a script may have redirected its output
-                time.sleep(WAIT_SECONDS / 10)
-                attempt.follow([])
-            process.wait()
-        finally:
-            end_command(process.pid)  # the command if it still runs, and whatever it left behind
-    if process.returncode:
-        last = attempt.transcript.last_lines(True, ERROR_LINES)
-        raise TrialError("\n".join([f"the command {cause_of_death(process.returncode)}", *last]))
+            process = subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=environment)
+        except (OSError, ValueError) as error:
+            raise TrialError(f"cannot start {words[0]}: {error}") from None
+        with process:
+            try:
+                for chunks in self._output(process):
+                    attempt.follow(chunks)
+                while "file" in self.job.metrics and process.poll() is None:  # a script may have redirected its output
+                    time.sleep(WAIT_SECONDS / 10)
+                    attempt.follow([])
+                process.wait()
+            finally:
+                self._end(process)
+        if process.returncode in (-signal.SIGTERM, 128 + signal.SIGTERM):  # the latter is how a shell reports it
+            self._observer.add(Observation(had_sigterm=True))
+        if process.returncode:
+            last = attempt.transcript.last_lines(True, ERROR_LINES)
+            raise TrialError("\n".join([f"the command {cause_of_death(process.returncode)}", *last]))
 
+    def _end(self, process: "subprocess.Popen[bytes]") -> None:
+        """End the command if it still runs, and whatever it left behind. This SIGTERM is no interruption."""
+        had_sigterm = (self._observer.collect() or Observation()).had_sigterm
+        end_command(process.pid, self.job.grace)
+        if observation := self._observer.collect():
+            observation.had_sigterm = had_sigterm
 
-def _output(process: "subprocess.Popen[bytes]") -> Iterator[list[tuple[bool, bytes]]]:
-    """What has come since last time, and whether on standard error, until the pipes close. It is passed on as well.
+    def _output(self, process: "subprocess.Popen[bytes]") -> Iterator[list[tuple[bool, bytes]]]:
+        """What has come since last time, and whether on standard error, until the pipes close. It is passed on too.
 
-    Each stream ends with an empty chunk.
-    """
-    pipes: list[Any] = [process.stdout, process.stderr]
-    with selectors.DefaultSelector() as selector:
-        for pipe in pipes:
-            selector.register(pipe, selectors.EVENT_READ, pipe is process.stderr)
-        while selector.get_map():
-            if ended := process.poll() is not None:
-                end_command(process.pid)  # or one that holds the pipes would keep them open
-            if not (ready := selector.select(WAIT_SECONDS)) and ended:
-                yield [(key.data, b"") for key in selector.get_map().values()]
-                break
-            chunks = [(key.data, os.read(key.fd, 65536)) for key, _ in ready]
-            for is_error, chunk in chunks:
-                if not chunk:
-                    selector.unregister(pipes[is_error])
-                sys.stderr.buffer.write(chunk)
-                sys.stderr.buffer.flush()
-            yield chunks
+        Each stream ends with an empty chunk.
+        """
+        pipes: list[Any] = [process.stdout, process.stderr]
+        with selectors.DefaultSelector() as selector:
+            for pipe in pipes:
+                selector.register(pipe, selectors.EVENT_READ, pipe is process.stderr)
+            while selector.get_map():
+                if ended := process.poll() is not None:
+                    self._end(process)  # or a process that holds the pipes would keep them open
+                if not (ready := selector.select(WAIT_SECONDS)) and ended:
+                    yield [(key.data, b"") for key in selector.get_map().values()]
+                    break
+                chunks = [(key.data, os.read(key.fd, 65536)) for key, _ in ready]
+                for is_error, chunk in chunks:
+                    if not chunk:
+                        selector.unregister(pipes[is_error])
+                    sys.stderr.buffer.write(chunk)
+                    sys.stderr.buffer.flush()
+                yield chunks

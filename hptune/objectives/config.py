@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Collection, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -99,6 +100,16 @@ class BaseConfig:
             return bool(self.keys(name))
         except KeyError:
             return False
+
+    def scalars(self, replaced: Collection[str]) -> Iterator[str]:
+        """Its values as text, apart from those under the dotted names that are `replaced`."""
+        pending, seen = [("", self._root)], set[Node]()
+        while pending:
+            name, node = pending.pop()
+            if name[1:] not in replaced and node not in seen:
+                seen.add(node)
+                yield from [node.value] if isinstance(node, ScalarNode) else []
+                pending += [(f"{name}.{key}", child) for key, child in _children(node).items()]
 
     def with_values(self, values: Params) -> str:
         root = _changed(self._root, nested([(self.keys(name), _node(value)) for name, value in values.items()]), {})

@@ -8,7 +8,7 @@ from typing import Any
 from hptune.objectives.messages import Job
 from hptune.objectives.reporter import TrialError
 from hptune.storage.trial import Metrics
-from hptune.values import is_number
+from hptune.values import encodable, is_number
 
 _NOT_PLAIN = object()
 
@@ -33,6 +33,12 @@ def as_metrics(result: Any, job: Job) -> Metrics:
     if result is None and job.goal.metrics == ("seconds",):
         return {}
     raise TrialError(f"the objective gave {result!r:.80}. Return a number, or a mapping of metrics")
+
+
+def as_step_number(step: Any) -> float | None:
+    if step is not None and not (is_number(step := _plain(given := step)) and math.isfinite(step)):
+        raise TrialError(f"a step's number is {given!r:.80}. Give a number, such as the epoch")
+    return step
 
 
 def _nested(value: Any, name: str) -> Any:
@@ -62,8 +68,3 @@ def _plain(value: Any, depth: int = 0) -> Any:
         return scalar if isinstance(scalar, bool) else float(scalar) if hasattr(scalar, "__float__") else _NOT_PLAIN
     except Exception:
         return _NOT_PLAIN
-
-
-def encodable(text: str) -> str:
-    """Without the lone surrogates that JSON cannot hold."""
-    return text.encode(errors="backslashreplace").decode()

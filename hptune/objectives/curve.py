@@ -1,36 +1,107 @@
-"""From a trial's steps to the metrics that count."""
+"""A trial's steps over all its attempts, and the metrics that count under each `score`."""
+
+from collections import deque
+from collections.abc import Iterable
+from itertools import pairwise
 
 from msgspec import Struct
 
-from hptune.storage.trial import Goal, Metrics, mean
+from hptune.storage.trial import Goal, Metrics, Values, mean
 
 
-class Progress(Struct):
-    """The steps of a trial so far: all that is needed to score it."""
+class Step(Struct, array_like=True, gc=False):
+    metrics: Metrics  # the first of the goal is a finite number or None
+    seconds: float  # that the trial has taken so far
+    number: int | float | None = None
+    attempt: int = 0
 
-    curve: list[float] = []  # the first metric at each step
-    last: Metrics = {}
-    best: Metrics = {}
-    totals: dict[str, tuple[float, int]] = {}  # each number's sum and count, over the steps before the last
 
-    def add(self, step: Metrics, goal: Goal) -> None:
-        name, sign = goal.metrics[0], goal.signs[0]
-        if len(self.last) > 1:
-            _add_numbers(self.totals, self.last)
-        if not self.curve or sign * step[name] < sign * self.best[name]:
+def are_numbered(steps: list[Step]) -> bool:
+    """Whether each step has a number above the one before. Only then does a number name one place in the curve."""
+    numbers = [step.number for step in steps if step.number is not None]
+    return len(numbers) == len(steps) and all(a < b for a, b in pairwise(numbers))
+
+
+def kept_before(earlier: list[Step], number: float | None) -> list[Step]:
+    """An attempt's first step replaces the earlier ones from its number on.
+
+    So starting over, going on, and going on from an old checkpoint are one case. Without numbers, all are kept.
+    """
+    if number is None or not are_numbered(earlier):
+        return earlier
+    return [step for step in earlier if step.number is not None and step.number < number]
+
+
+class Curve:
+    """It keeps the first metric of every step, and of the others only what a score needs."""
+
+    def __init__(self, goal: Goal, steps: Iterable[Step] = ()) -> None:
+        self.goal, self._name, self._sign = goal, goal.metrics[0], goal.signs[0]
+        self.values: Values = []
+        self.numbers: list[float] | None = []  # None once a step has had no number, or a lower one than the last
+        self.first = self.last = self.best = Step({}, 0.0)
+        self._attempt_start = 0  # the index of the last attempt's first step
+        self._is_numbered = True
+        self._totals: dict[str, tuple[float, int]] = {}  # each number's sum and count, over the steps before the last
+        self._recent: deque[Step] = deque(maxlen=goal.window)
+        for step in steps:
+            self.add(step)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def add(self, step: Step) -> None:
+        value, best = step.metrics[self._name], self.best.metrics.get(self._name)
+        if not self.values:
+            self.first = self.best = step
+        elif value is not None and (best is None or self._sign * value < self._sign * best):
             self.best = step
-        self.curve.append(step[name])
+        if len(self.last.metrics) > 1:
+            _add_numbers(self._totals, self.last.metrics)
+        if step.attempt != self.last.attempt:
+            self._attempt_start = len(self.values)
+        if step.number is None or self.numbers is None or (self.numbers and step.number < self.numbers[-1]):
+            self.numbers, self._is_numbered = None, False
+        else:
+            self._is_numbered &= step.number != self.last.number
+            self.numbers.append(step.number)
+        self.values.append(value)
+        self._recent.append(step)
         self.last = step
 
-    def scores(self, goal: Goal) -> dict[str, Metrics]:
-        """The metrics that count under each `score`."""
-        _add_numbers(totals := dict(self.totals), self.last)
+    @property
+    def joined_blindly(self) -> bool:
+        """Whether it has steps of several attempts, and no numbers say how those fit together."""
+        return self._attempt_start > 0 and not self._is_numbered
+
+    @property
+    def certain_from(self) -> int:
+        """The index from which no step can be there twice."""
+        return self._attempt_start if self.joined_blindly else 0
+
+    def scores(self) -> dict[str, Metrics]:
+        scores = {"last": self.last.metrics, "best": self.best.metrics}
+        if not self.joined_blindly:
+            scores["mean"] = self._means(dict(self._totals), [self.last], self.values)
+            if self.goal.window:
+                scores[self.goal.score] = self._means({}, self._recent, self.values[-self.goal.window :])
+        return scores
+
+    def _means(self, totals: dict[str, tuple[float, int]], further: Iterable[Step], values: Values) -> Metrics:
+        for step in further:
+            _add_numbers(totals, step.metrics)
         means = {name: total / count if count > 1 else total for name, (total, count) in totals.items()}
-        return {"last": self.last, "best": self.best, "mean": self.last | means | {goal.metrics[0]: mean(self.curve)}}
+        return self.last.metrics | means | {self._name: mean_of_steps(values)}
 
 
-def _add_numbers(totals: dict[str, tuple[float, int]], step: Metrics) -> None:
-    for name, value in step.items():
+def mean_of_steps(values: Values) -> float | None:
+    """None unless each is a number."""
+    numbers = [value for value in values if value is not None]
+    return mean(numbers) if len(numbers) == len(values) else None
+
+
+def _add_numbers(totals: dict[str, tuple[float, int]], metrics: Metrics) -> None:
+    for name, value in metrics.items():
         if type(value) is float or type(value) is int:
             total, count = totals.get(name, (0, 0))
             totals[name] = total + value, count + 1

@@ -1,20 +1,19 @@
-"""One trial, from its task to its outcome."""
+"""One attempt at a trial, from its task to its outcome."""
 
 import os
-import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from hptune.errors import InputError
-from hptune.objectives.conversion import encodable
-from hptune.objectives.messages import Job, Outcome, Task, Usage
-from hptune.objectives.reporter import Reporter, TrialError
+from hptune.inputs.observation import Observation, Observer
+from hptune.objectives.messages import Job, Outcome, Task
+from hptune.objectives.reporter import Reporter
+from hptune.objectives.tracebacks import describe
 from hptune.storage.trial import Steps
+from hptune.values import encodable
 
 FOLDER_VARIABLE = "HPTUNE_TRIAL_DIR"
-MAX_TEXT = 20_000  # characters of an error or a traceback
 QUICK_SECONDS = 0.001
 
 
@@ -24,35 +23,40 @@ class Objective(Protocol):
     def run(self, reporter: Reporter) -> None:
         """Run `reporter.task`. An InputError ends the run, and leaves the trial to run again."""
 
-    def usage(self) -> Usage | None:
-        """The user's files that may be news to the log."""
 
-
-def load_objective(job: Job) -> Objective:
+def load_objective(job: Job, observer: Observer, given: Mapping[str, Callable[..., Any]] | None = None) -> Objective:
+    """`given` are `objective` and `setup` themselves, where they are in this process already."""
     if job.command:
         from hptune.objectives.command import Command
 
-        return Command(job)
+        return Command(job, observer)
     from hptune.objectives.function import Function
 
-    return Function(job)
+    return Function(job, observer, given)
 
 
-class Runner:
+class Evaluator:
     """Whatever the objective raises fails that trial alone."""
 
-    def __init__(self, job: Job, objective: Objective, send: Callable[[Steps], None]) -> None:
-        self.job, self.objective, self._send = job, objective, send
+    def __init__(self, job: Job, objective: Objective, observer: Observer, send: Callable[[Steps], None]) -> None:
+        self._job, self._objective, self._observer, self._send = job, objective, observer, send
         self._make_folders = True  # unless trials are so quick that an unused folder would cost more than they do
+        self._process = 0 if job.command else 1 + int.from_bytes(os.urandom(6))
+        self._loaded: Observation | None = observer.take()  # by the imports and setup
 
     def run(self, task: Task) -> Outcome:
-        folder = os.environ[FOLDER_VARIABLE] = self.job.folder_name(task.number)
-        for path in (self.job.trials, folder) if self._make_folders else ():
+        folder = os.environ[FOLDER_VARIABLE] = self._job.folder_name(task.number)
+        for path in (self._job.trials, folder) if self._make_folders else ():
             with suppress(OSError):  # it is there, or the log's own writes will say what is wrong
                 os.mkdir(path)
-        outcome = self._outcome(reporter := Reporter(self.job, task, self._send))
+        outcome = self._outcome(reporter := Reporter(self._job, task, self._send))
         reporter.close()
-        outcome.usage, outcome.notes = self.objective.usage(), reporter.notes
+        observation = self._observer.take()
+        if observation and observation.had_sigterm:  # what it has so far is not its result
+            outcome = Outcome.of_interruption(task.number)
+        if self._loaded:
+            observation, self._loaded = self._loaded | (observation or Observation()), None
+        outcome.observation, outcome.process, outcome.notes = observation, self._process, reporter.notes
         used = self._make_folders and not _remove_if_empty(folder)
         self._make_folders = used or outcome.seconds > QUICK_SECONDS or bool(outcome.error)
         return outcome
@@ -60,14 +64,15 @@ class Runner:
     def _outcome(self, reporter: Reporter) -> Outcome:
         try:
             try:
-                self.objective.run(reporter)
+                self._objective.run(reporter)
             except BaseException:
                 if not (reporter.stopped or reporter.error):  # StopTrial, or what a library has made of it
                     raise
             return reporter.finish()
         except BaseException as error:
-            outcome = Outcome(reporter.task.number, "failed", reporter.seconds, curve=reporter.progress.curve or None)
-            if (self.job.command or error is reporter.error) and isinstance(error, InputError):
+            outcome = reporter.outcome()
+            outcome.status = "failed"
+            if (self._job.command or error is reporter.error) and isinstance(error, InputError):
                 outcome.error = encodable(str(error))
                 outcome.refusal = outcome.error, error.key
             else:
@@ -80,15 +85,3 @@ def _remove_if_empty(folder: str) -> bool:
         os.rmdir(folder)
         return True
     return False
-
-
-def describe(error: BaseException) -> tuple[str, str | None]:
-    """A line that names the cause, and the traceback through the user's own code."""
-    if isinstance(error, TrialError):
-        return encodable(str(error))[:MAX_TEXT], None
-    report = traceback.TracebackException.from_exception(error)
-    own = f"{Path(__file__).parents[1]}/"
-    report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith((own, "<frozen"))]
-    line = f"the objective called sys.exit({error.code!r})" if isinstance(error, SystemExit) else None
-    line = line or "".join(report.format_exception_only()).strip()
-    return encodable(line)[:MAX_TEXT], encodable("".join(report.format()))[-MAX_TEXT:]

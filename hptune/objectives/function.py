@@ -9,14 +9,14 @@ from functools import cached_property
 from typing import Any
 
 from hptune.errors import InputError, RunError, suggest
+from hptune.inputs.observation import Observer
 from hptune.objectives.conversion import as_metrics
-from hptune.objectives.evaluator import describe
 from hptune.objectives.handle import TrialInfo
 from hptune.objectives.importing import import_callable, unpack_callables
-from hptune.objectives.messages import Job, Usage
+from hptune.objectives.messages import Job
 from hptune.objectives.reporter import Reporter, TrialError
 from hptune.objectives.suggestions import MismatchError, by_name, is_pruning
-from hptune.objectives.usage import Observer
+from hptune.objectives.tracebacks import describe
 from hptune.values import Params
 
 Argument = inspect.Parameter
@@ -33,10 +33,9 @@ def arguments_of(function: Callable[..., Any], key: str) -> tuple[list[Argument]
 
 
 class Function:
-    def __init__(self, job: Job, given: Mapping[str, Callable[..., Any]] | None = None) -> None:
-        """`given` are `objective` and `setup` themselves, where they are in this process already."""
+    def __init__(self, job: Job, observer: Observer, given: Mapping[str, Callable[..., Any]] | None) -> None:
         assert job.objective
-        self.job, self._observer, self._data = job, Observer(job.trials), None
+        self.job, self._observer, self._data = job, observer, None
         with self._observer:
             given = given or (unpack_callables(job.callables, job.folders) if job.callables else {})
             self._function = given.get("objective") or import_callable(job.objective, job.folders, "objective")
@@ -92,10 +91,8 @@ class Function:
                 raise RunError(f"setup ({self.job.setup}) failed:\n{describe(error)[1]}".strip()) from None
             self._folder = os.getcwd()
 
-    def usage(self) -> Usage | None:
-        return self._observer.news()
-
     def run(self, reporter: Reporter) -> None:
+        reporter.begin()
         trial = TrialInfo(reporter) if "trial" in self._roles else None
         try:
             with self._observer:

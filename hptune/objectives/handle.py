@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from hptune.objectives.conversion import as_metrics
+from hptune.objectives.conversion import as_metrics, as_step_number
 from hptune.objectives.reporter import Reporter, TrialError
 from hptune.objectives.suggestions import Suggestions
 
@@ -21,18 +21,19 @@ class TrialInfo(Suggestions):
         folder.mkdir(parents=True, exist_ok=True)
         return folder
 
-    def report(self, result: Any = None, step: int | None = None, *, value: Any = None) -> None:
+    def report(self, result: Any = None, step: float | None = None, *, value: Any = None) -> None:
         """One step: a number or a mapping of metrics. Raises where the trial is to stop.
 
-        `value` is Optuna's name for `result`, and `step` is not used.
+        `step` is its number, and `value` is Optuna's name for `result`.
         """
         if os.getpid() != self._process:
             raise TrialError("trial.report was called in another process. Call it where the objective itself runs")
         try:
             metrics = as_metrics(result if value is None else value, self._reporter.job)
+            number = as_step_number(step)
         except TrialError as error:
             self._reporter.fail(error)
-        self._reporter.report(metrics)
+        self._reporter.report(metrics, number=number)
 
     def __deepcopy__(self, memo: Any) -> "TrialInfo":
         """Libraries copy their callbacks, and a copy must report to the same trial."""

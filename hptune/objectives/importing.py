@@ -10,7 +10,7 @@ from typing import Any
 
 from hptune.errors import InputError, RunError, suggest
 from hptune.inputs.modules import module_files
-from hptune.objectives.evaluator import describe
+from hptune.objectives.tracebacks import describe
 
 IMPORTING = "HPTUNE_IMPORTING"  # in the environment, while the user's code is being imported
 

@@ -6,9 +6,10 @@ from typing import Any
 
 from msgspec import Struct, field
 
+from hptune.inputs.observation import Observation
 from hptune.objectives.pruner import PruningRule
 from hptune.storage.form import Form
-from hptune.storage.trial import Goal, Metrics, Status, Steps
+from hptune.storage.trial import Goal, Metrics, Status, Steps, Values
 from hptune.values import Params
 
 
@@ -32,18 +33,26 @@ class Job(Struct, dict=True):
     metrics: dict[str, Any] = {}  # the `metrics` key
     optional: list[str] = []  # the values that need not reach the objective
     callables: bytes = b""  # `objective` and `setup`, where a Python caller gave the things themselves
-    one_folder: bool = False  # `trials` is itself the folder of the one trial that runs
+    folder_names: dict[int, str] = {}  # of the trials whose folder is not named by their number
+    step: str | None = None  # the name of a step's number
+    grace: float = 0.0  # seconds between SIGTERM and SIGKILL
+    observe: bool = True
 
     @cached_property
     def metric(self) -> str:
         """The metric that makes a step, and that a bare number stands for."""
         return next((name for name in self.goal.metrics if name != "seconds"), "seconds")
 
+    @cached_property
+    def step_names(self) -> list[str]:
+        """The names that a step's number may have, the preferred first."""
+        return [self.step] if self.step else ["epoch", "Epoch", "EPOCH", "step", "Step", "STEP"]
+
     def folder(self, number: int) -> Path:
         return Path(self.folder_name(number))
 
     def folder_name(self, number: int) -> str:
-        return self.trials if self.one_folder else f"{self.trials}/{number}"
+        return self.folder_names.get(number) or f"{self.trials}/{number}"
 
 
 class Task(Struct, gc=False):
@@ -55,42 +64,34 @@ class Task(Struct, gc=False):
     again: bool = False  # an earlier attempt may have left steps and a checkpoint
 
 
-class Usage(Struct, omit_defaults=True):
-    """The files that a worker has newly used. Paths are as `sources.storable` gives them."""
-
-    code: dict[str, str] = {}  # with their digests when they were loaded
-    read: dict[str, float] = {}  # with their times of change when they were first opened
-    written: list[str] = []
-
-    def __or__(self, other: "Usage") -> "Usage":
-        return Usage(other.code | self.code, other.read | self.read, self.written + other.written)
-
-
 class Outcome(Struct, tag=True, omit_defaults=True, gc=False):
     number: int
     status: Status
     seconds: float = 0.0
     metrics: Metrics = {}
     scores: dict[str, Metrics] | None = None
-    curve: list[float] | None = None  # None after a crash: then the steps that were sent are all there is
+    curve: Values | None = None  # None after a crash: then the steps that were sent are all there is
+    step_numbers: list[int | float] | None = None
+    joined_blindly: bool = False
     origin: str | None = None
     form: Form | None = None
     error: str | None = None
     traceback: str | None = None
-    usage: Usage | None = None
+    observation: Observation | None = None
+    process: int = 0  # names a function's worker, which keeps what it has loaded for its further trials
     notes: list[str] = field(default_factory=list)  # for the user, who sees those of a run's first trial
     refusal: tuple[str, str] | None = None  # an InputError's message and key: the trial has not finished
     write_error: str | None = None  # the result stands, but the run cannot go on
     retire: bool = False  # the worker's process is not fit for another trial
-    lost: bool = False  # the worker went away through no fault of the trial
+    interrupted: bool = False  # it was sent SIGTERM, or its worker went away
 
     @classmethod
-    def of_lost_worker(cls, number: int) -> "Outcome":
-        return cls(number, "failed", error="the worker was lost", lost=True)
+    def of_interruption(cls, number: int) -> "Outcome":
+        return cls(number, "failed", error="it was interrupted", interrupted=True)
 
 
 class Ready(Struct, tag=True):
-    usage: Usage | None
+    """The worker has imported the objective and run setup."""
 
 
 class Refused(Struct, tag=True):

@@ -5,12 +5,14 @@ import os
 import sys
 import time
 from collections.abc import Callable
-from typing import NoReturn
+from contextlib import suppress
+from itertools import count
+from typing import Any, NoReturn
 
-from hptune.objectives.checkpoints import Checkpoint
-from hptune.objectives.curve import Progress
+from hptune.objectives.curve import Curve, Step, are_numbered, kept_before
 from hptune.objectives.messages import Job, Outcome, Task
-from hptune.objectives.step_log import Step, StepWriter
+from hptune.objectives.step_log import Earlier, Line, StepLog
+from hptune.storage.files import OUTPUT
 from hptune.storage.form import Form
 from hptune.storage.trial import Metrics, Steps
 from hptune.values import is_number
@@ -25,26 +27,27 @@ class StopTrial(BaseException):
 
 
 class Reporter:
+    """Serves one attempt at a trial."""
+
     def __init__(self, job: Job, task: Task, send: Callable[[Steps], None]) -> None:
-        self.job, self.task = job, task
-        self.rule, self._live = task.rule, True
+        self.job, self.task, self.rule = job, task, task.rule
         self.form: Form | None = None
         self.notes: list[str] = []  # what the user should hear, if this is a run's first trial
         self.stopped = False
         self.error: TrialError | None = None  # of a step, which has ended the trial
-        self._metric, self._began = job.metric, time.perf_counter()
-        self._send = send
-        self._writer: StepWriter | None = None
-        self._checkpoint = (
-            Checkpoint(job.folder(task.number)) if task.again and os.path.exists(self._steps.path) else None
-        )
-        self._earlier: list[Step] = []  # of an attempt that this one has gone on from
+        self._metric, self._began, self._send = job.metric, time.perf_counter(), send
+        self._open_log: StepLog | None = None
+        self._is_logged = True  # whether steps go to the step log
+        self.earlier = Earlier([], -1, None)
+        if task.again:
+            self.earlier = self._log.read()
+            for step in self.earlier.steps:  # the last release kept a number only among the metrics
+                step.number = self._number_in(step.metrics) if step.number is None else step.number
         self._clear()
 
     def _clear(self) -> None:
-        self.progress = Progress()
-        for metrics, _ in self._earlier:
-            self.progress.add(metrics, self.job.goal)
+        self._earlier_seconds = self.earlier.steps[-1].seconds if self.earlier.steps else 0.0
+        self._curve: Curve | None = None  # until this attempt's first step has shown which earlier ones stay
         self._result: Metrics = {}
         self._others: Metrics = {}  # the latest values that came outside steps
         self._leading: set[str] = set()  # their names that came before the first step, and so go with the next
@@ -52,65 +55,118 @@ class Reporter:
         self._origins: dict[str, str | None] = {}
 
     @property
-    def _steps(self) -> StepWriter:
+    def _log(self) -> StepLog:
         """Made on first use, since a very quick trial without steps would feel it."""
-        if not self._writer:
+        if not self._open_log:
             job, number = self.job, self.task.number
-            self._writer = StepWriter(number, job.folder_name(number), job.goal.metrics[0], self._send)
-        return self._writer
+            self._open_log = StepLog(number, job.folder_name(number), job.goal.metrics[0], self._send)
+        return self._open_log
 
     def close(self) -> None:
-        if self._writer:
-            self._writer.close()
+        if self._open_log:
+            self._open_log.close()
 
     @property
-    def seconds(self) -> float:
-        return round(time.perf_counter() - self._began, 6)
+    def curve(self) -> Curve:
+        return self._curve or Curve(self.job.goal, self.earlier.steps)
 
     @property
     def has_steps(self) -> bool:
-        """In this attempt, or in an earlier one that it may be going on from."""
-        return bool(self.progress.curve or self._checkpoint)
+        return bool(self._curve or self.earlier.steps)
 
-    def report(self, metrics: Metrics, origin: str | None = None) -> None:
+    @property
+    def attempt_seconds(self) -> float:
+        return time.perf_counter() - self._began
+
+    @property
+    def seconds(self) -> float:
+        """With the time that earlier attempts took for the steps that are kept."""
+        return round(self._earlier_seconds + self.attempt_seconds, 6)
+
+    def set_seconds(self, seconds: float) -> None:
+        """For a trial that was timed elsewhere."""
+        self._began, self._earlier_seconds = time.perf_counter() - seconds, 0.0
+
+    def add_missed(self, rows: list[Metrics]) -> None:
+        """`rows` are the last attempt's steps, from its metrics files. It may have written more than were read."""
+        steps, attempt, _ = self.earlier
+        known = sum(step.attempt == attempt for step in steps)
+        seconds = steps[-1].seconds if steps else 0.0
+        with suppress(TrialError):
+            if missed := [self._step(row, self._number_in(row), seconds, attempt) for row in rows[known:]]:
+                steps[:] = (steps if known else kept_before(steps, missed[0].number)) + missed
+                self._log.write(Line(0, steps, attempt))
+
+    def begin(self) -> None:
+        """Call before the objective starts. Raises StopTrial if the last attempt had already earned that."""
+        if not self.task.again:
+            return
+        steps = self.earlier.steps
+        if steps and are_numbered(steps):
+            if self.rule and self.rule.stops(self.curve):
+                self.stopped = True
+                raise StopTrial
+        elif self.job.goal.averages or "seconds" in self.job.needs:  # then a step that is there twice would count
+            _move_aside(self.job.folder_name(self.task.number))
+            steps.clear()
+            self._clear()
+            self._log.write(Line(0, [], self.earlier.attempt))
+
+    def note_files(self, states: Any) -> None:
+        """For `add_missed`, should this attempt be interrupted."""
+        self._log.write(Line(len(self.earlier.steps), [], self.earlier.attempt + 1, states))
+
+    def report(self, metrics: Metrics, origin: str | None = None, number: float | None = None) -> None:
         """One step, if it has the metric. Raises StopTrial where the trial is to end. `origin` is where it was read."""
         if self.stopped or self.error:
             raise StopTrial
-        goal, name = self.job.goal, self.job.goal.metrics[0]
         if self._metric not in metrics and self._metric != "seconds":
             return self._set_aside(metrics)
+        number = self._number_in(metrics) if number is None else number
         if self._leading:
             metrics, self._waiting = {key: self._others[key] for key in self._leading} | metrics, {}
-        value = metrics.setdefault(name, self.seconds) if name == "seconds" else metrics.get(name)
-        if type(value) is not float or not math.isfinite(value):
-            self._check_step(metrics, name)
-        if self._checkpoint:
-            self._take_over(metrics[name])
-        if self._live:
-            self._steps.add((metrics, time.perf_counter() - self._began))
-        (progress := self.progress).add(metrics, goal)
+        kept = []
+        if not (curve := self._curve):
+            kept = kept_before(self.earlier.steps, number)
+            curve, self._earlier_seconds = Curve(self.job.goal, kept), kept[-1].seconds if kept else 0.0
+        try:
+            step = self._step(metrics, number, self._earlier_seconds + self.attempt_seconds, self.earlier.attempt + 1)
+        except TrialError as error:
+            self.fail(error)
+        curve.add(step)
+        self._curve = curve
+        if self._is_logged:
+            self._log.put(len(curve) - len(kept) - 1, [*kept, step], curve.certain_from)
         if origin:
-            self._origins |= dict.fromkeys(["last", "mean", "best"][: 2 + (progress.best is metrics)], origin)
-        if self.rule and self.rule.stops(progress.curve, goal):
+            self._origins[self.job.goal.score if self.job.goal.averages else "last"] = origin
+            if curve.best is step:
+                self._origins["best"] = origin
+        if self.rule and not curve.joined_blindly and self.rule.stops(curve):
             self.stopped = True
             raise StopTrial
 
-    def _take_over(self, value: float | None) -> None:
-        """The steps of earlier attempts, if this one goes on from them."""
-        goal, went_on, self._checkpoint = self.job.goal, self._checkpoint and self._checkpoint.was_read(), None
-        steps = self._steps.earlier() if went_on else []
-        again = [index for index, (metrics, _) in enumerate(steps) if metrics[goal.metrics[0]] == value]
-        self._earlier = steps[: again[0]] if len(again) == 1 else steps  # if so, the checkpoint was behind the steps
-        self._steps.go_on_from(self._earlier)
-        for metrics, _ in self._earlier:
-            self.progress.add(metrics, goal)
-        self._began -= self._earlier[-1][1] if self._earlier else 0
+    def _number_in(self, metrics: Metrics) -> float | None:
+        for name in self.job.step_names:
+            if name in metrics and _is_finite(number := metrics[name]):
+                return number
+        return None
 
-    def start_over(self, seconds: float | None = None) -> None:
+    def _step(self, metrics: Metrics, number: float | None, seconds: float, attempt: int) -> Step:
+        """A step may have no finite value, as in a warm-up. That fails the trial only if it is the step that counts."""
+        name = self.job.goal.metrics[0]
+        if name == "seconds" and name not in metrics:
+            metrics[name] = round(seconds, 6)
+        if type(value := metrics.get(name)) is not float or not math.isfinite(value):
+            if name not in metrics or not (value is None or is_number(value)):
+                _require(metrics, name, finite=True)
+            metrics[name] = value if _is_finite(value) else None
+        return Step(metrics, seconds, number, attempt)
+
+    def read_again(self, seconds: float | None = None) -> None:
         """The command has ended, and is read once more. With `seconds`, it ran in an earlier run and took so long."""
-        self.rule, self._live = None, False
+        self.rule, self._is_logged = None, False
         if seconds is not None:
-            self._checkpoint, self._began = None, time.perf_counter() - seconds
+            self._began = time.perf_counter() - seconds
         self._clear()
 
     def result(self, metrics: Metrics, origin: str | None = None) -> None:
@@ -124,59 +180,76 @@ class Reporter:
     def _set_aside(self, metrics: Metrics) -> None:
         """Metrics that come between steps belong to the step before, unless they also came ahead of the first."""
         self._others |= metrics
-        for name, value in metrics.items():
-            if not self.progress.curve:
-                self._leading.add(name)
-            (self._waiting if name in self._leading else self.progress.last)[name] = value
-
-    def _check_step(self, metrics: Metrics, name: str) -> None:
-        try:
-            _require(metrics, name, finite=True)
-        except TrialError as error:
-            self.fail(error)
+        if not (curve := self._curve):
+            self._leading.update(metrics)
+        self._waiting |= {name: value for name, value in metrics.items() if name in self._leading}
+        if curve and not self._leading.issuperset(metrics):
+            curve.last.metrics |= {name: value for name, value in metrics.items() if name not in self._leading}
+            if self._is_logged:
+                self._log.put(len(curve) - 1, [curve.last], curve.certain_from)
 
     def fail(self, error: TrialError) -> NoReturn:
         """End the trial from inside the objective."""
         self.error = error
         raise StopTrial
 
+    def outcome(self) -> Outcome:
+        """With the steps so far, and without a result."""
+        outcome = Outcome(self.task.number, "stopped" if self.stopped else "ok", self.seconds, form=self.form)
+        if self.has_steps:
+            curve = self.curve
+            outcome.curve = curve.values[0 if self.job.goal.score == "best" else curve.certain_from :]
+            outcome.joined_blindly = curve.joined_blindly
+            outcome.step_numbers = None if curve.joined_blindly else curve.numbers
+        return outcome
+
     def finish(self) -> Outcome:
         """Raises TrialError if the results are not what the experiment needs."""
         if self.error:
             raise self.error
-        if self._checkpoint:  # it may have gone on from its very last step
-            self._take_over(None)
-        goal, curve = self.job.goal, self.progress.curve
-        outcome = Outcome(self.task.number, "stopped" if self.stopped else "ok", self.seconds)
-        if curve:
+        goal, outcome = self.job.goal, self.outcome()
+        if outcome.curve:
             scores = self._scores()
-            outcome.metrics, outcome.curve = scores[goal.score], curve
-            outcome.scores = scores if len(curve) > 1 or self._result else None
+            if goal.score not in scores:  # its steps' numbers have stopped rising, so it must start over after all
+                return Outcome.of_interruption(self.task.number)
+            outcome.metrics = scores[goal.score]
+            outcome.scores = scores if len(self.curve) > 1 or self._result else None
         else:
             outcome.metrics = self._others | self._result if self._others else self._result
         if "seconds" in self.job.needs:
             outcome.metrics.setdefault("seconds", outcome.seconds)
-        for name in self.job.needs[: 1 if self.stopped else None]:
+        for name in () if self.stopped else self.job.needs:
             _require(outcome.metrics, name, finite=name in goal.metrics)
-        outcome.form = self.form
         outcome.origin = self._origins.get(goal.score) or self._origins.get("result")
         return outcome
 
     def _scores(self) -> dict[str, Metrics]:
         """A result takes the last step's place, and the best step's if it is better still."""
         goal, name, result = self.job.goal, self.job.goal.metrics[0], {} if self.stopped else self._result
-        self.progress.last.update(self._waiting)
-        scores = self.progress.scores(goal)
+        (curve := self.curve).last.metrics.update(self._waiting)
+        scores = curve.scores()
         if result:
             scores["last"], self._origins["last"] = scores["last"] | result, self._origins["result"]
-            _require(scores["last"], name, finite=True)
-            if goal.loss(scores["last"][name]) < goal.loss(scores["best"][name]):
+            value, best = scores["last"][name], scores["best"][name]
+            if _is_finite(value) and (best is None or goal.loss(value) < goal.loss(best)):
                 scores["best"], self._origins["best"] = scores["last"], self._origins["result"]
         return {score: self._others | result | metrics for score, metrics in scores.items()}
+
+
+def _is_finite(value: Any) -> bool:
+    return is_number(value) and abs(value) <= sys.float_info.max
 
 
 def _require(metrics: Metrics, name: str, finite: bool) -> None:
     if name not in metrics:
         raise TrialError(f"the metric '{name}' is missing. Reported: {', '.join(metrics) or 'nothing'}")
-    if finite and not (is_number(value := metrics[name]) and abs(value) <= sys.float_info.max):
-        raise TrialError(f"the metric '{name}' is {value!r:.80}, not a finite number")
+    if finite and not _is_finite(value := metrics[name]):
+        shown = "NaN, infinite or None" if value is None else f"{value!r:.80}"
+        raise TrialError(f"the metric '{name}' is {shown}, not a finite number")
+
+
+def _move_aside(folder: str) -> None:
+    """Leave a trial an empty folder. What it had saved goes to one such as 12.attempt-1 beside it."""
+    if os.path.isdir(folder) and set(os.listdir(folder)) - {OUTPUT}:
+        os.rename(folder, next(name for n in count(1) if not os.path.lexists(name := f"{folder}.attempt-{n}")))
+        os.mkdir(folder)

@@ -5,72 +5,89 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any, NamedTuple
 
 import msgspec
 
+from hptune.objectives.curve import Step
 from hptune.storage.files import steps_file
-from hptune.storage.trial import Metrics, Steps
-from hptune.values import is_number
+from hptune.storage.trial import Steps
 
 FLOOD_STEPS = 1000  # after so many, steps that come quickly are passed on in batches
 BATCH_SECONDS = 0.02
 
-Step = tuple[Metrics, float]  # with the trial's seconds so far
-Line = tuple[int, list[Step]]  # how many steps came before, and the next ones
-
 _encode = msgspec.json.Encoder().encode
 
 
-class StepWriter:
+class Line(msgspec.Struct, array_like=True):
+    first: int  # how many steps come before these
+    steps: list[Step]
+    attempt: int = 0
+    files: Any = None  # the states of the trial's own metrics files, as this attempt found them
+
+
+class Earlier(NamedTuple):
+    """What the earlier attempts left."""
+
+    steps: list[Step]
+    attempt: int  # the last one
+    files: Any  # as in `Line`
+
+
+class StepLog:
     """The worker writes the file itself, so that no kill can leave the steps behind the trial's checkpoint."""
 
     def __init__(self, number: int, folder: str, metric: str, send: Callable[[Steps], None]) -> None:
-        self.path, self._number, self._metric, self._send = steps_file(folder), number, metric, send
+        self._path, self._number, self._metric, self._send = steps_file(folder), number, metric, send
         self._file: int | None = None
-        self._batch: list[Step] = []
-        self._count, self._passed_on = 0, 0.0
+        self._first, self._batch = 0, list[Step]()
+        self._hidden = 0  # steps at the start that hptune's log does not show
+        self._passed_on = 0.0
         self._timer: threading.Timer | None = None
         self._lock = threading.Lock()
 
-    def earlier(self) -> list[Step]:
-        """The steps of earlier attempts."""
-        steps: list[Step] = []
-        with suppress(OSError), open(self.path, "rb") as lines:
-            for line in lines:
+    def read(self) -> Earlier:
+        steps, attempt, files = list[Step](), -1, None
+        with suppress(OSError), open(self._path, "rb") as lines:
+            for text in lines:
                 with suppress(msgspec.DecodeError):  # cut short by a kill
-                    first, steps[first:] = msgspec.json.decode(line, type=Line)
-        return steps if all(is_number(metrics.get(self._metric)) for metrics, _ in steps) else []
+                    line = msgspec.json.decode(text, type=Line)
+                    steps[line.first :] = line.steps
+                    files = line.files if line.attempt != attempt or line.files is not None else files
+                    attempt = line.attempt
+        return Earlier(steps if all(self._metric in step.metrics for step in steps) else [], attempt, files)
 
-    def go_on_from(self, steps: list[Step]) -> None:
-        self._batch = list(steps)
-        self._flush()
+    def write(self, line: Line) -> None:
+        with suppress(OSError):  # the log's own writes will say what is wrong
+            self._file = self._file or os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+            os.write(self._file, b"\n" + _encode(line))
 
-    def add(self, step: Step) -> None:
+    def put(self, first: int, steps: list[Step], hidden: int) -> None:
+        """Replace the steps from this index on. The display leaves out the first `hidden`, of earlier attempts."""
         with self._lock:
-            self._batch.append(step)
+            if not self._batch or first < self._first:
+                self._first, self._batch = first, []
+            self._batch[first - self._first :], self._hidden = steps, hidden
             if self._timer:
                 return
-            if self._count >= FLOOD_STEPS and time.monotonic() < self._passed_on + BATCH_SECONDS:
+            if first >= FLOOD_STEPS and time.monotonic() < self._passed_on + BATCH_SECONDS:
                 self._timer = threading.Timer(BATCH_SECONDS, self._flush)
                 return self._timer.start()
         self._flush()
 
     def _flush(self) -> None:
         with self._lock:
-            first, batch, self._batch, self._timer = self._count, self._batch, [], None
-            if not batch:
-                return
-            self._count += len(batch)
-            with suppress(OSError):  # the log's own writes will say what is wrong
-                self._file = self._file or os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
-                os.write(self._file, b"\n" + _encode((first, batch)))
-            self._send(Steps(self._number, first, [metrics[self._metric] for metrics, _ in batch]))
-            self._passed_on = time.monotonic()
+            first, batch, self._batch, self._timer = self._first, self._batch, [], None
+            if batch:
+                self.write(Line(first, batch, batch[-1].attempt))
+                values = [step.metrics[self._metric] for step in batch[max(0, self._hidden - first) :]]
+                self._send(Steps(self._number, max(0, first - self._hidden), values))
+                self._passed_on = time.monotonic()
 
     def close(self) -> None:
         if timer := self._timer:
             timer.cancel()
-        if self._count:
-            self._flush()
+        self._flush()
         if self._file:
             os.close(self._file)
+            self._file = None

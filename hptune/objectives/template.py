@@ -70,7 +70,7 @@ class Template:
                     each: each.texts(values[each.name]) if each.name in values else [str(built_in(each.name))]
                     for each in found
                 }
-                arguments += [_fill(word, dict(zip(texts, row, strict=True))) for row in product(*texts.values())]
+                arguments += [fill(word, dict(zip(texts, row, strict=True))) for row in product(*texts.values())]
             elif PLACEHOLDER.fullmatch(word) and OPTION.fullmatch(before):
                 arguments.pop()  # `--momentum {momentum}` goes as a pair
         return arguments
@@ -81,7 +81,7 @@ def _joined(line: str) -> str:
     return re.sub(r"(?<=\s)\\\s", " ", line)
 
 
-def _fill(word: str, texts: dict[Placeholder, str]) -> str:
+def fill(word: str, texts: dict[Placeholder, str]) -> str:
     return PLACEHOLDER.sub(lambda m: m[0][0] if m[1] is None else texts[Placeholder(m[1], m[2])], word)
 
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import accumulate
+from operator import attrgetter
 from typing import Any
 
 from msgspec import Struct
@@ -71,7 +72,7 @@ class Columns:
 
     def status(self, trial: Trial | Running) -> str:
         if isinstance(trial, Running):
-            return "running" if self._live else "interrupted"
+            return trial.state(self._live)
         if trial.status != "ok" or self.rank(trial):
             return trial.status
         return "breaks require" if trial.unranked == "require" else "not ranked"
@@ -80,12 +81,17 @@ class Columns:
         """Why a trial that did not fail has no rank."""
         if isinstance(trial, Running) or trial.failed or self.rank(trial):
             return None
-        if trial.status == "stopped":
+        if trial.status == "stopped" and not trial.is_set_aside:
             return "It lagged behind other trials and was stopped early, so it does not rank."
         if trial.unranked == "require":
             broken = [rule.text for rule in self._rules if not rule.excess(trial.metrics) < 0]
             return f"It does not rank, since it breaks require: {', '.join(broken)}"
-        reasons = {"space": "it lies outside the present space", "metric": "it lacks the present metric"}
+        reasons = {
+            "space": "it lies outside the present space",
+            "metric": "it lacks the present metric",
+            "version": "it ran on changed code or data",
+            "discarded": "it was discarded",
+        }
         return f"It does not rank, since {reasons.get(trial.unranked or '', 'its point does not')}."
 
     def _standing(self) -> Iterator[tuple[Column, Cell]]:
@@ -134,6 +140,9 @@ class Columns:
 
         yield Column("seconds", "seconds"), of_finished(lambda trial: trial.seconds)
         yield Column("steps", "steps"), lambda trial: getattr(trial, "steps", None) or len(trial.curve or ()) or None
+        for name in ("best_step", "std"):
+            if any(getattr(trial, name) is not None for trial in results.trials):
+                yield Column(name, name), of_finished(attrgetter(name))
         yield Column("worker", "worker", listed=True), lambda trial: trial.worker
         yield Column("started (s)", "started", log=False), lambda trial: trial.started
         yield Column("ended (s)", "ended", log=False), of_finished(ended)

@@ -6,6 +6,7 @@ from pathlib import Path
 from hptune.storage.files import OUTPUT, tail
 from hptune.storage.results import Results
 from hptune.storage.trial import Trial
+from hptune.values import as_displayed
 
 SEARCHED = 4000  # bytes at the end of a command's output, for the line that names its error
 MAX_CAUSE = 300  # characters
@@ -57,10 +58,9 @@ def output_end(path: Path, size: int) -> str:
     """The whole lines among the last `size` bytes, as a terminal would leave them: a progress bar shows once."""
     try:
         with path.open("rb") as file:
-            text = tail(file, size).decode(errors="replace")
+            text = as_displayed(tail(file, size))
             if file.tell() > size:
                 text = "…\n" + re.sub(r"\A(.*\n(?=\s*\S)|\S*)", "", text)
     except OSError:
         return ""
-    text = re.sub(r"\x1b\[[\d;?]*[A-Za-z]", "", text)
-    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n")).rstrip()
+    return text.rstrip()

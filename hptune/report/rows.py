@@ -7,15 +7,14 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Raw, Struct
 
-from hptune.objectives.conversion import encodable
 from hptune.objectives.rerun_line import rerun_line
 from hptune.report.columns import Columns
 from hptune.report.failures import failure_text, output_end
 from hptune.report.masking import Mask
 from hptune.storage.files import OUTPUT
 from hptune.storage.results import Results
-from hptune.storage.trial import Running, Trial
-from hptune.values import printable
+from hptune.storage.trial import Running, Trial, Values
+from hptune.values import encodable, printable
 
 MAX_TRIALS = 10_000
 MAX_BYTES = 11_000_000
@@ -32,7 +31,7 @@ class Row(Struct, omit_defaults=True):
     cells: list[Any]
     leads: bool = False
     note: str | None = None
-    curve: list[float] = []  # every `stride`th step, and the last
+    curve: Values = []  # every `stride`th step, and the last
     stride: int = 1
     error: str | None = None
     output: str = ""
@@ -93,7 +92,8 @@ def rows(results: Results, shown: list[Trial | Running], columns: Columns, mask:
             text = printable(mask(failure_text(trial)))
             row.error = text if len(text) <= 3 * size else f"{text[:size]}\n…\n{text[-2 * size :]}"
         row.output = printable(mask(output_end(output, size)))
-        row.command = (line := rerun_line(results, trial, mask.args)) and encodable(mask(line))
+        folder = results.files.sibling(f".rerun-of-{trial.number}")
+        row.command = (line := rerun_line(results, trial, folder, mask.args)) and encodable(mask(line))
         if len(raw := encode(row)) <= room:
             room -= len(raw)
             encoded.append(Raw(raw))

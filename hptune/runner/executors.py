@@ -17,9 +17,9 @@ def make_executor(experiment: Experiment, job: Job, files: Files, debug: bool, n
         from hptune.execution.debug import DebugExecutor
 
         # On a queue, the ids are those of a job's devices.
-        return DebugExecutor(job, experiment.callables, () if experiment.cluster else experiment.gpus)
+        return DebugExecutor(job, files, experiment.callables, () if experiment.cluster else experiment.gpus)
     if not experiment.cluster:
-        return LocalExecutor(job, files, experiment.workers or 1, experiment.gpus)
+        return LocalExecutor(job, files, experiment.workers or 1, experiment.gpus, note)
     _need_dask(experiment)
     from hptune.execution.cluster import ClusterExecutor
 

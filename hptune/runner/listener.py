@@ -1,4 +1,4 @@
-"""What a run tells whoever watches it."""
+"""What a run tells its user."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -13,9 +13,7 @@ class Status(NamedTuple):
     leaders: list[Trial]
     running: list[Running]
     share: float | None  # of the work that is done, if it has a known end
-    relative_cost: Callable[[], float] = lambda: (
-        1.0
-    )  # of the coming trials, over that of past ones
+    relative_cost: Callable[[], float] = lambda: 1.0  # of the coming trials, over that of past ones
     waiting: str = ""  # for what, such as jobs in a queue
 
 
@@ -25,7 +23,7 @@ class Listener:
     def note(self, message: str) -> None:
         pass
 
-    def failure(self, trial: Trial) -> None:
+    def finished(self, trial: Trial) -> None:
         pass
 
     def tick(self, status: Callable[[], Status]) -> None:

@@ -1,41 +1,88 @@
-"""Running a logged trial again, outside its log."""
+"""Running a logged trial again, as a small study of its own that leaves the log as it is."""
 
-import os
 import sys
 import tempfile
-from collections import deque
-from collections.abc import Iterator
-from contextlib import ExitStack, redirect_stdout
+from contextlib import ExitStack, chdir, redirect_stdout
 from pathlib import Path
 
-from msgspec.structs import replace
-
-from hptune.errors import InputError
-from hptune.experiment.loading import load_experiment
+from hptune.errors import InputError, suggest
+from hptune.experiment.loading import stored_experiment
 from hptune.experiment.model import Experiment
-from hptune.inputs.modules import restored
-from hptune.inputs.tracker import Inputs
 from hptune.objectives.importing import import_callable
-from hptune.objectives.messages import Outcome, Task
+from hptune.objectives.rerun_line import rerun_number
 from hptune.runner.executors import make_executor
-from hptune.runner.listener import Listener, Status
-from hptune.runner.run import make_job
-from hptune.runner.runner import LOST_RETRIES, TICK_SECONDS
+from hptune.runner.listener import Listener
+from hptune.runner.runner import Runner
 from hptune.runner.signals import Signals
-from hptune.storage.files import Files, steps_file
+from hptune.storage.files import Files, forget_steps
 from hptune.storage.log import Log
-from hptune.storage.trial import Running, Trial, trial_seed
-from hptune.study.scoring import judge, trial_of
+from hptune.storage.storage import Storage
+from hptune.storage.trial import Running, Trial
+from hptune.study.resume import track_inputs
+from hptune.study.scheduler import Scheduler
+from hptune.study.study import Study, new_log
+from hptune.values import Params
 
 NEW_SEEDS = 250_000  # they are those of repeats from here on, which no search reaches
 
 
-def stored_experiment(log: Log) -> Experiment:
-    """The experiment as it ran, with its code looked up where it was then."""
-    keys = {key: value for key, value in log.experiment.items() if key not in ("start", "early_stopping", "watch")}
+def rerun(log: Log, trial: Trial, folder: Path, seeds: int | None, values: Params, listener: Listener) -> list[Trial]:
+    """Once with its own seed in `folder`, or with so many new seeds in a folder each. It is never stopped early.
+
+    `values` replace parameters or `args`.
+    """
+    if not (project := log.project).is_dir():
+        raise InputError(f"The trials ran in {project}, which is gone. Move the project back, with its log")
+    with chdir(project), Signals() as signals, ExitStack() as cleanup:
+        experiment = _experiment(log, {name: value for name, value in values.items() if name not in log.settings.space})
+        if changes := track_inputs(log, experiment).changes():
+            listener.note(f"Since the search, {', '.join(changes[:5])}. The result may differ.")
+        params = _changed(trial.params, values, experiment)
+        with log.files.writing():
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            scratch = cleanup.enter_context(tempfile.TemporaryDirectory(prefix=".rerun-", dir=folder.parent))
+        files = Files(Path(scratch, "rerun.json"), log.files.log.stat().st_mode & 0o666 | 0o600)
+        files.trials = folder
+        own_log, first = new_log(experiment, files), rerun_number(folder)
+        own_log.state.seed, own_log.state.form = log.state.seed, log.state.form
+        if seeds:
+            own_log.running = {first + n: Running(first + n, params, repeat=NEW_SEEDS + n) for n in range(seeds)}
+        else:
+            own_log.running = {first: Running(first, params, seed=log.seed_of(trial))}
+        study = Study(experiment, Storage(own_log), make_scheduler=Scheduler)
+        study.job.folder_names = {n: f"{folder}/{n - first}" if seeds else str(folder) for n in own_log.running}
+        for name in study.job.folder_names.values():
+            cleanup.callback(forget_steps, name)
+        files.make_scratch()
+        executor = make_executor(experiment, study.job, files, False, listener.note)
+        cleanup.callback(executor.close)
+        signals.interruptible(executor.prepare)
+        files.make_folders()
+        Runner(study, executor, listener, signals).run()
+        return own_log.finished()
+
+
+def _changed(params: Params, values: Params, experiment: Experiment) -> Params:
+    """A value may lie outside the space. Derived parameters follow the new values, unless they are set too."""
+    space, given = experiment.search_space, {name: values[name] for name in values if name in experiment.space}
+    changed = space.prune(params | given) if values else params
+    for name in space.names:
+        if name in given and name not in changed:
+            raise InputError(f"--set {name}: it is inactive with this trial's other values. Set its parent too")
+        if name not in changed and space.is_active(name, changed) and not space.is_active(name, params):
+            raise InputError(f"--set makes {name} active, and the trial has no value for it. Set it too")
+    return changed | given
+
+
+def _experiment(log: Log, args: Params) -> Experiment:
+    for name in args.keys() - log.settings.args.keys():
+        known = [*log.settings.space, *log.settings.args]
+        raise InputError(f"--set {name}: that is no parameter, and not in args. {suggest(name, known)}")
     try:
-        experiment = load_experiment(keys | {"args": log.settings.args})
-        experiment._file = log.files.log.parent / restored(log.state.file) if log.state.file else None
+        unused = dict.fromkeys(["start", "early_stopping", "watch", "learn_from", "reproducible"])
+        experiment = stored_experiment(log, args=log.settings.args | args, give_up_after=sys.maxsize, **unused)
+        if not experiment.objective and not experiment.command:
+            raise InputError(f"{log.files.name} has no objective or command, so hptune cannot run its trials")
         if not log.state.captured or _imports_as_it_was(experiment, log.state.captured):
             return experiment
     except InputError:
@@ -53,51 +100,4 @@ def _imports_as_it_was(experiment: Experiment, captured: dict[str, str]) -> bool
     paths = {key: getattr(experiment, key) for key in ("objective", "setup") if key in captured}
     with redirect_stdout(sys.stderr):
         _, prints = capture({key: import_callable(path, experiment.folders, key) for key, path in paths.items()})
-    return all(captured.get(name) == mark for name, mark in labelled(prints).items())
-
-
-def rerun(log: Log, trial: Trial, folder: Path, seeds: int | None, listener: Listener) -> Iterator[Trial]:
-    """Once with its own seed in `folder`, or with so many new seeds in a folder each. It is never stopped early."""
-    experiment = stored_experiment(log)
-    if changes := Inputs(log, experiment).changes():
-        listener.note(f"Since the search, {', '.join(changes[:5])}. The result may differ.")
-    runs = [Running(trial.number, trial.params, seed=log.seed_of(trial))]
-    if seeds:
-        runs = [Running(n, trial.params, repeat=NEW_SEEDS + n) for n in range(seeds)]
-        runs = [replace(run, seed=trial_seed(log.state.seed or 0, run)) for run in runs]
-    with Signals() as signals, ExitStack() as cleanup:
-        with log.files.writing():
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            scratch = cleanup.enter_context(tempfile.TemporaryDirectory(prefix=".rerun-", dir=folder.parent))
-        files = Files(Path(scratch, "rerun.json"), log.files.log.stat().st_mode & 0o666 | 0o600)
-        files.trials = Path(os.path.abspath(folder))
-        files.make_scratch()
-        job = replace(make_job(experiment, files), one_folder=not seeds)
-        executor = make_executor(experiment, job, files, False, listener.note)
-        cleanup.callback(executor.close)
-        signals.interruptible(executor.prepare)
-        files.make_folders()
-        waiting, running, lost = deque(runs), dict[int, Running](), 0
-
-        def status() -> Status:
-            done = len(runs) - len(waiting) - len(running)
-            return Status(experiment.goal, done, 0, [], list(running.values()), done / len(runs))
-
-        while waiting or running:
-            while waiting and len(running) < max(1, executor.slots):
-                run = waiting.popleft()
-                run.worker = min(set(range(len(running) + 1)) - {other.worker for other in running.values()})
-                running[run.number] = run
-                executor.submit(
-                    Task(run.number, run.params, run.seed or 0, form=log.state.form, again=True), run.worker
-                )
-            executor.expect(len(waiting))
-            for news in signals.interruptible(executor.wait, TICK_SECONDS):
-                if not isinstance(news, Outcome):
-                    running.get(news.number, Running(0, {})).advance(news)
-                elif news.lost and (lost := lost + 1) <= LOST_RETRIES * len(runs):
-                    waiting.append(running.pop(news.number))
-                else:
-                    Path(steps_file(job.folder_name(news.number))).unlink(missing_ok=True)
-                    yield judge(trial_of(running.pop(news.number), news), experiment)
-            listener.tick(status)
+    return labelled(prints).items() <= captured.items()

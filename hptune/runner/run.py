@@ -1,28 +1,27 @@
-"""A run from beginning to end: the lock, the earlier log, the workers, signals, and the final save."""
+"""A run from beginning to end: the lock, the study, the workers, signals, and the final save."""
 
-import os
-import sys
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from hptune.errors import HptuneError, InputError, RunError
+from hptune.execution.executor import Executor
 from hptune.experiment.model import Experiment
 from hptune.objectives.importing import refuse_run_on_import
-from hptune.objectives.messages import Job
 from hptune.runner.executors import make_executor
 from hptune.runner.listener import Listener
-from hptune.runner.runner import Loop
+from hptune.runner.runner import Runner
 from hptune.runner.signals import Signals
 from hptune.storage.export import write_table
-from hptune.storage.files import Files
 from hptune.storage.lock import Lock
-from hptune.storage.log import Log
 from hptune.storage.results import Results
-from hptune.storage.storage import Recorder
-from hptune.study.resume import Opening, Options
-from hptune.study.scheduler import Plan, Schedule
+from hptune.study.changes import refusal
+from hptune.study.resume import IfExists, PendingStudy, files_of
+from hptune.study.scheduler import SearchScheduler
+from hptune.study.study import MakeScheduler, Study
+
+WRITTEN_BY_TRIALS = "If the trials themselves write a file, list it under ignore in the experiment and run again.\n"
 
 
 @dataclass
@@ -37,108 +36,93 @@ class Ending:
             raise self.problem
 
 
-def make_job(experiment: Experiment, files: Files) -> Job:
-    required = [name for rule in experiment.requirements for name in rule.names]
-    return Job(
-        experiment.objective,
-        experiment.command,
-        experiment.setup,
-        experiment.args,
-        list(experiment.space),
-        experiment.goal,
-        needs=list(dict.fromkeys([*experiment.goal.metrics, *required, *filter(None, [experiment.cost])])),
-        folders=experiment.folders,
-        path=[os.path.abspath(entry) for entry in sys.path],
-        trials=str(files.trials),
-        timeout=experiment.timeout,
-        trials_per_worker=experiment.trials_per_worker,
-        max_steps=experiment.early_stopping.max_steps if experiment.early_stopping else None,
-        metrics=experiment.metrics.model_dump(exclude_none=True) if experiment.metrics else {},
-        config=experiment.config,
-        optional=experiment.optional,
-    )
-
-
-def plan_search(experiment: Experiment, log: Log) -> Plan:
-    schedule = Schedule(experiment, log.state.since, log.state.earlier)
-    schedule.replay(log.begun())
-    return schedule
-
-
 def run_experiment(
     experiment: Experiment,
-    options: Options,
+    if_exists: IfExists = IfExists.RESUME_IF_UNCHANGED,
+    *,
+    retry_failed: bool = False,
+    debug: bool = False,
     listener: Listener | None = None,
-    make_plan: Callable[[Experiment, Log], Plan] = plan_search,
+    make_scheduler: MakeScheduler = SearchScheduler,
 ) -> Ending:
     """Raises only while nothing has been written. Later problems come back in the Ending, beside the results."""
     refuse_run_on_import()
-    options.check(experiment)
-    # The log holds what the experiment file holds, secrets in `args` too.
-    files = Files(experiment.output, experiment.file.stat().st_mode & 0o666 | 0o600 if experiment.file else 0o666)
-    listener, lock = listener or Listener(), Lock(files.scratch, files.name)
+    listener = listener or Listener()
 
-    def prepare() -> Loop:
-        job = make_job(experiment, files)
-        captured = _capture(experiment, job, options.debug)
-        if files.log.is_dir():
-            raise InputError(f"{files.name} is a folder. Name a file, such as {files.name}/results.json", "output")
+    def prepare() -> tuple[Study, Executor]:
+        files, (callables, captured) = files_of(experiment), _capture(experiment, debug)
         with files.writing():
             files.make_scratch()
-            lock.hold()
-        opening = Opening(experiment, files, options, captured)
-        plan = make_plan(experiment, opening.log)
-        executor = make_executor(experiment, job, files, options.debug, listener.note)
-        cleanup.callback(executor.close)
-        loop = Loop(plan, executor, Recorder(opening.log, lock), opening.inputs, listener, signals)
-        if opening.log.running or not plan.ending(opening.log.state.elapsed):
-            with files.writing():
+            (lock := Lock(files.scratch, files.name)).hold()
+        cleanup.callback(lock.release)
+        pending = PendingStudy(
+            experiment,
+            files,
+            lock,
+            if_exists,
+            retry_failed=retry_failed,
+            captured=captured,
+            make_scheduler=make_scheduler,
+        )
+        study = pending.study
+        study.job.callables = callables
+        has_work = not study.scheduler.ending(study.log.state.elapsed) or study.waiting
+        with files.writing():
+            executor = make_executor(experiment, study.job, files, debug, listener.note)
+            workers.callback(executor.close)
+            if has_work:
                 executor.prepare()
-        opening.commit(listener)
-        return loop
+        return pending.commit(listener.note), executor
 
     try:
-        with Signals() as signals, ExitStack() as cleanup:
-            cleanup.callback(lock.release)
-            return _search(signals.interruptible(prepare))
+        with Signals() as signals, ExitStack() as cleanup, ExitStack() as workers:
+            study, executor = signals.interruptible(prepare)
+            return _search(study, Runner(study, executor, listener, signals), workers, signals)
     except InputError as error:
         raise experiment.locate(error) from None
 
 
-def _capture(experiment: Experiment, job: Job, debug: bool) -> dict[str, str]:
-    """Put a caller's own callables in the job, and return the fingerprints of what they bring along."""
+def _capture(experiment: Experiment, debug: bool) -> tuple[bytes, dict[str, str]]:
+    """A caller's own callables as the workers get them, and the fingerprints of what they bring along."""
     if not experiment.callables:
-        return {}
+        return b"", {}
     from hptune.objectives.callables import capture, labelled, pack
 
     found, prints = capture(experiment.callables)
-    job.callables = b"" if debug else pack(found, prints)
-    return labelled(prints)
+    return b"" if debug else pack(found, prints), labelled(prints)
 
 
-def _search(loop: Loop) -> Ending:
-    reason, log = "", loop.log
-    problem: BaseException | None = None
-    try:
-        with log.files.writing():
-            loop.recorder.save()
-            reason = loop.run()
-    except (HptuneError, KeyboardInterrupt) as error:
-        problem = loop.experiment.locate(error) if isinstance(error, InputError) else error
-    try:
-        with log.files.writing():
-            loop.recorder.save(last=True)
-    except RunError as error:
-        problem = problem or error
-        loop.recorder.close()
+def _search(study: Study, runner: Runner, workers: ExitStack, signals: Signals) -> Ending:
+    reason, table, problems, log = "", None, list[BaseException](), study.log
+
+    @contextmanager
+    def attempt() -> Iterator[None]:
+        """Whatever has gone wrong, the further steps save what they can."""
+        try:
+            with log.files.writing():
+                yield
+        except (HptuneError, KeyboardInterrupt) as error:
+            problems.append(study.experiment.locate(error) if isinstance(error, InputError) else error)
+
+    with attempt():
+        study.storage.save()
+        reason = runner.run()
+    elapsed, signals.heard = study.storage.elapsed(), False
+    with attempt():
+        signals.interruptible(workers.close)  # a second Ctrl-C leaves the trials to their keepers
+        study.end_run()
+        if study.inputs and study.inputs.edits:
+            found = [f"{change} during the run" for change in study.inputs.known.describe(sorted(study.inputs.edits))]
+            raise refusal(log, found, WRITTEN_BY_TRIALS)
+    with attempt():
+        study.storage.set_elapsed(elapsed)
+        study.storage.save(last=True)
+    study.storage.close()
     with suppress(OSError):
         log.files.trials.rmdir()  # if no trial has used it
-    ending = Ending(Results(log), reason, problem)
-    try:
-        with log.files.writing():
-            ending.table = write_table(ending.results)
-    except RunError as error:
-        ending.problem = problem or error
-    if not ending.problem and (loop.gave_up or not ending.results.leaders):
-        ending.reason, ending.problem = "", RunError(f"{reason} {ending.results.why_no_best()}".strip())
-    return ending
+    results = Results(log)
+    with attempt():
+        table = write_table(results)
+    if not problems and (runner.gave_up or not results.leaders):
+        return Ending(results, "", RunError(f"{reason} {results.why_no_best()}".strip()), table)
+    return Ending(results, "" if problems else reason, next(iter(problems), None), table)

@@ -139,6 +139,10 @@ class Space:
                 return False
         return not (self.formulas and self.miscomputed(params)) and self.allows(params)
 
+    def holds(self, params: Params) -> bool:
+        """As `contains`, and none of them may be a parameter that is gone."""
+        return params.keys() <= self._reads.keys() and self.contains(params)
+
     def miscomputed(self, params: Params) -> list[str]:
         """The derived parameters in `params` whose formulas would not give those values."""
         derived = self.derive({name: value for name, value in params.items() if name not in self.formulas})[0]

@@ -2,16 +2,16 @@
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
-from hptune.storage.files import Files, own_name, replacing
+from hptune.storage.files import TABLE_SIGNATURE, Files, own_name, replacing
 from hptune.storage.results import Results, distinct
 from hptune.storage.trial import Trial
 from hptune.values import printable, spell
 
-SIGNATURE = b"rank,number,"
 MAX_EXTRA_METRICS = 100
 
 
@@ -20,25 +20,32 @@ def ranked_table(results: Results, trials: list[Trial], full: bool = False, abse
     goal, names = results.goal, results.parameter_names(trials)
     reported = {name: None for trial in trials for name in trial.metrics} if full else {}
     extras = [name for name in reported if name not in (*goal.metrics, "seconds")][:MAX_EXTRA_METRICS]
-    repeated, front, timed = results.repeated, full and goal.tradeoff, full and "seconds" not in goal.metrics
-    notes = ["count", "stderr"] * repeated + ["front"] * front
+    notes: dict[str, Callable[[Trial], Any]] = {}
+    if results.repeated:
+        notes |= {"count": attrgetter("count"), "stderr": attrgetter("stderr")}
+    else:
+        notes |= {
+            name: attrgetter(name) for name in ("best_step", "std") if any(getattr(t, name) is not None for t in trials)
+        }
+    if full and goal.tradeoff:
+        front = {trial.number for trial in results.leaders}
+        notes["front"] = lambda trial: trial.number in front
+    timed = ["seconds"] if full and "seconds" not in goal.metrics else []
 
     taken = {"rank", "number", *notes}
     header = ["rank", "number", *distinct(goal.metrics, "metrics", taken), *notes]
     taken.add("seconds")
-    yield header + distinct(names, "params", taken) + distinct(extras, "metrics", taken) + ["seconds"] * timed
+    yield header + distinct(names, "params", taken) + distinct(extras, "metrics", taken) + timed
     for place, trial in enumerate(trials, 1):
         row = [place, trial.number, *(trial.metrics[name] for name in goal.metrics)]
-        if repeated:
-            row += [trial.count, absent if trial.stderr is None else trial.stderr]
-        row += [place <= len(results.leaders)] * front
+        row += [absent if (note := of(trial)) is None else note for of in notes.values()]
         row += [trial.params.get(name, absent) for name in names]
         row += [trial.metrics.get(name, absent) for name in extras]
-        yield row + [trial.metrics.get("seconds", trial.seconds)] * timed
+        yield row + [trial.metrics.get(name, trial.seconds) for name in timed]
 
 
 def table_path(files: Files) -> Path:
-    return own_name(files.sibling(".csv"), SIGNATURE)
+    return own_name(files.sibling(".csv"), TABLE_SIGNATURE)
 
 
 def write_table(results: Results) -> Path:

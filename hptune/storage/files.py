@@ -1,7 +1,9 @@
 """The files that belong to a trial log, and safe ways to replace or move them."""
 
+import fcntl
 import os
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -11,9 +13,9 @@ from typing import BinaryIO
 
 from hptune.errors import RunError
 from hptune.storage.lock import is_held
-from hptune.storage.syncing import sync
 
 OUTPUT = "output.log"  # in a trial's folder
+TABLE_SIGNATURE = b"rank,number,"  # how the ranked table begins
 
 
 class Files:
@@ -27,8 +29,14 @@ class Files:
         self.journal = self.log.parent / f"{self.log.name}.journal"
         self.scratch = self.log.parent / f".{self.log.name}.work"
         self.trials = self.sibling(".trials")
-        endings = r"(-\d+)?\.(json|csv|html|trials|compare|learnt|backup-\d+|rerun-\d+)\b"
+        # `own_name` numbers a table or a page where the user has a file of its name.
+        endings = r"(\.(json|trials|compare|backup-|rerun-).*|(-\d)?\.(csv|html|live\.js))$"
         self._owned = re.compile(f"{re.escape(str(self.sibling('')))}{endings}|{re.escape(str(self.scratch))}")
+
+    @property
+    def home(self) -> Path:
+        """The folder that the paths in the log start at: its own, or the one from which it was moved to a backup."""
+        return self.log.parents[1] if re.search(r"\.backup-\d+$", self.log.parent.name) else self.log.parent
 
     def sibling(self, ending: str) -> Path:
         return self.log.parent / (self.log.name.removesuffix(".json") + ending)
@@ -37,9 +45,12 @@ class Files:
         """Where a worker's output gathers until its trial ends."""
         return self.scratch / f"worker-{worker}.log"
 
-    def owns(self, path: Path) -> bool:
+    def owns(self, path: str) -> bool:
         """Whether `path` is, or lies in, one of the log's files and folders."""
-        return bool(self._owned.match(str(path)))
+        if not self._owned.match(path):
+            return False
+        is_users_table = path.endswith(".csv") and Path(path).parent == self.log.parent and os.path.exists(path)
+        return not is_users_table or starts_with(Path(path), TABLE_SIGNATURE)
 
     def is_locked(self) -> bool:
         return is_held(self.scratch)
@@ -55,10 +66,6 @@ class Files:
             for folder in (self.scratch, self.trials):
                 with suppress(OSError):  # it is somebody else's
                     folder.chmod(folder.stat().st_mode & (self._folder_mode | 0o7000))
-
-    def forget_steps(self, number: int) -> None:
-        with suppress(OSError):
-            os.unlink(steps_file(f"{self.trials}/{number}"))
 
     def new_folder(self, kind: str) -> Path:
         """The first of results.backup-1, results.backup-2 and so on that does not exist."""
@@ -95,6 +102,30 @@ def steps_file(folder: str) -> str:
     return f"{parent}/.{name}.steps"
 
 
+def forget_steps(folder: str) -> None:
+    with suppress(OSError):
+        os.unlink(steps_file(folder))
+
+
+def storable(path: str) -> str:
+    """JSON cannot hold a name's undecodable bytes. They go after a NUL, which no path has."""
+    return path if path.isascii() else re.sub("[\udc80-\udcff]", lambda match: f"\0{ord(match[0]):x}", path)
+
+
+def restored(path: str) -> str:
+    return re.sub("\0(....)", lambda match: chr(int(match[1], 16)), path) if "\0" in path else path
+
+
+def sync(file: BinaryIO) -> None:
+    """Make a write survive a power cut. On macOS, fsync stops at the drive's cache, and F_FULLFSYNC does not."""
+    file.flush()
+    if sys.platform == "darwin":
+        with suppress(OSError):  # some file systems lack it
+            fcntl.fcntl(file, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(file)
+
+
 def create(path: Path, mode: int) -> BinaryIO:
     return open(path, "xb", opener=partial(os.open, mode=mode))
 
@@ -125,13 +156,13 @@ def tail(file: BinaryIO, size: int) -> bytes:
     return file.read(size)
 
 
-def starts_with(path: Path, mark: bytes) -> bool:
+def starts_with(path: Path, signature: bytes) -> bool:
     with suppress(OSError), path.open("rb") as file:
-        return file.read(len(mark)) == mark
+        return file.read(len(signature)) == signature
     return False
 
 
-def own_name(path: Path, mark: bytes) -> Path:
-    """`path`, unless a file that lacks hptune's opening `mark` is there: then the next name that is free or ours."""
+def own_name(path: Path, signature: bytes) -> Path:
+    """`path`, unless a file that does not begin with `signature` is there: then the next name that is free or ours."""
     names = (path.with_stem(f"{path.stem}-{n}") if n else path for n in count())
-    return next(name for name in names if not os.path.lexists(name) or starts_with(name, mark))
+    return next(name for name in names if not os.path.lexists(name) or starts_with(name, signature))

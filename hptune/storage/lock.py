@@ -14,13 +14,13 @@ from hptune.errors import InputError
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
-NAME, OWNER = "lock", "lock.owner"
+NAME, OWNER = "lock", ".owner"
 WAIT_SECONDS = 0.5  # `is_held` takes it for an instant
 
 
 class Lock:
-    def __init__(self, folder: Path, log_name: str) -> None:
-        self._folder, self._log_name = folder, log_name
+    def __init__(self, folder: Path, log_name: str, name: str = NAME, wait_seconds: float = WAIT_SECONDS) -> None:
+        self._path, self._log_name, self._wait_seconds = folder / name, log_name, wait_seconds
         self._lock: BaseFileLock | None = None
 
     def hold(self) -> None:
@@ -30,14 +30,15 @@ class Lock:
         if self._lock and self._lock.is_locked and Path(self._lock.lock_file).exists():
             return
         self.release()
-        (self._folder / NAME).touch()
-        soft = _is_flocked(self._folder) is None
-        self._lock = SoftFileLock(self._folder / OWNER) if soft else FileLock(self._folder / NAME)
+        self._path.touch()
+        soft = _is_flocked(self._path) is None
+        self._lock = SoftFileLock(self._path.with_suffix(OWNER)) if soft else FileLock(self._path)
         try:
-            self._lock.acquire(WAIT_SECONDS)
+            self._lock.acquire(self._wait_seconds, poll_interval=0.01)
         except TimeoutError:
-            stale = f".\n  If that run was killed on another machine, delete {self._lock.lock_file}" * soft
-            fix = f"Wait for it, or choose another --output{stale}"
+            fix = "Wait for it, or choose another --output"
+            if soft:
+                fix += f".\n  If that run was killed on another machine, delete {self._lock.lock_file}"
             raise InputError(f"Another run is using {self._log_name}. {fix}") from None
 
     def release(self) -> None:
@@ -45,9 +46,9 @@ class Lock:
             self._lock.release()
 
 
-def _is_flocked(folder: Path) -> bool | None:
+def _is_flocked(path: Path) -> bool | None:
     """None where the file system has no flock."""
-    with (folder / NAME).open("rb") as file:
+    with path.open("rb") as file:
         try:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except OSError as error:
@@ -57,12 +58,12 @@ def _is_flocked(folder: Path) -> bool | None:
 
 def is_held(folder: Path) -> bool:
     with suppress(OSError):
-        if (flocked := _is_flocked(folder)) is not None:
+        if (flocked := _is_flocked(folder / NAME)) is not None:
             return flocked
-    if not (folder / OWNER).exists():
+    if not (owner := folder / (NAME + OWNER)).exists():
         return False
     from filelock import SoftFileLock
 
-    with suppress(OSError), SoftFileLock(folder / OWNER, timeout=0.1):  # which clears a dead owner's file
+    with suppress(OSError), SoftFileLock(owner, timeout=0.1):  # which clears a dead owner's file
         return False
     return True

@@ -1,16 +1,19 @@
-"""The trial log: a snapshot, and a journal of what has happened since. `recorder.py` writes them."""
+"""The trial log: a snapshot, and a journal of what has happened since. `storage.py` writes them."""
 
 import ast
+import os
 from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct, field
 
 from hptune.errors import InputError
-from hptune.storage.files import Files
+from hptune.storage.files import Files, restored
 from hptune.storage.form import Form
 from hptune.storage.trial import Goal, Running, Steps, Trial, trial_seed
+from hptune.storage.versions import InputState, from_sources
 from hptune.values import Params, identity, is_number
 
 FORMAT = 1
@@ -29,8 +32,10 @@ class State(Struct):
     """What a resume needs beyond the trials. Paths start at the log's folder."""
 
     file: str | None = None
-    sources: dict[str, str] = {}  # the files that results depend on, and their fingerprints
-    captured: dict[str, str] = {}  # likewise, what a callable from a Python caller brought along
+    folder: str | None = None  # the current one, when the trials ran
+    inputs: InputState = field(default_factory=InputState)
+    sources: dict[str, str] = {}  # what earlier releases had in place of `inputs`
+    captured: dict[str, str] = {}  # the fingerprints of what a callable from a Python caller brought along
     literals: dict[str, list[str]] = {}  # by name, the values that JSON cannot hold, as Python writes them
     seed: int | None = None  # the experiment's seed when the log began, from which every `trial.seed` follows
     form: Form | None = None  # of a command's metrics, once a trial has succeeded
@@ -54,7 +59,7 @@ class Settings(Struct):
     space: dict[str, Any] = {}
     minimize: str | list[str] = []
     maximize: str | list[str] = []
-    score: Literal["last", "best", "mean"] = "last"
+    score: Literal["last", "best", "mean"] | dict[str, int] = "last"
     repeats: int | Literal["auto"] = 1
     seed: int = 0
     args: dict[str, Any] = {}
@@ -75,12 +80,13 @@ class Event(Struct, omit_defaults=True):
     started: Running | None = None
     steps: Steps | None = None
     finished: Trial | None = None
+    inputs: InputState | None = None
     sources: dict[str, str] | None = None
     form: Form | None = None
     elapsed: float | None = None
 
 
-class Version(Struct):
+class Header(Struct):
     format: int
 
 
@@ -100,6 +106,15 @@ class Log:
         if self.state.seed is None:
             self.state.seed = self.settings.seed
 
+    @property
+    def project(self) -> Path:
+        """The folder in which the trials ran. Earlier releases did not record it, but a relative `output` shows it."""
+        if self.state.folder:
+            return Path(os.path.normpath(self.files.home / restored(self.state.folder)))
+        output = Path(self.experiment.get("output") or "/")
+        is_below = not output.is_absolute() and ".." not in output.parts and output.name == self.files.log.name
+        return (self.files.home / output.name).parents[len(output.parts) - 1] if is_below else Path.cwd()
+
     def seed_of(self, trial: Running | Trial) -> int:
         return trial_seed(self.state.seed or 0, trial) if trial.seed is None else trial.seed
 
@@ -111,6 +126,8 @@ class Log:
         if event.finished:
             self.trials[event.finished.number] = event.finished
             self.running.pop(event.finished.number, None)
+        if event.inputs:
+            self.state.inputs.update(event.inputs)
         if event.sources:
             self.state.sources |= event.sources
         if event.form:
@@ -145,7 +162,22 @@ def read_log(files: Files) -> Log:
                 with suppress(msgspec.DecodeError, UnicodeError):  # cut short by a crash: that trial runs again
                     log.apply(decoder.decode(line))
     _restore_literals(log)
+    log.state.inputs.files |= from_sources(log.state.sources)
+    log.state.sources = {}
     return log
+
+
+def note_literals(log: Log, values: dict[str, list[Any]]) -> None:
+    """Keep those of each name's `values` that have keys other than text, which JSON cannot hold."""
+    for name, candidates in values.items():
+        if found := [repr(value) for value in candidates if _has_other_keys(value)]:
+            log.state.literals[name] = list(dict.fromkeys([*log.state.literals.get(name, []), *found]))
+
+
+def _has_other_keys(value: Any) -> bool:
+    if isinstance(value, dict):
+        return not all(isinstance(key, str) for key in value) or _has_other_keys(list(value.values()))
+    return isinstance(value, list) and any(map(_has_other_keys, value))
 
 
 def _restore_literals(log: Log) -> None:
@@ -159,7 +191,7 @@ def _restore_literals(log: Log) -> None:
 
 def _decode(files: Files, raw: bytes) -> Log:
     try:
-        if not raw.startswith(SIGNATURE) and msgspec.json.decode(raw, type=Version).format != FORMAT:
+        if not raw.startswith(SIGNATURE) and msgspec.json.decode(raw, type=Header).format != FORMAT:
             raise InputError(f"{files.name} is not in format {FORMAT}. If a newer hptune wrote it, upgrade hptune")
         snapshot = msgspec.json.decode(raw, type=Snapshot)
         log = Log(files, snapshot.experiment, snapshot.state)

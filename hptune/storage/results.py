@@ -15,6 +15,8 @@ from hptune.storage.standings import Standings
 from hptune.storage.trial import Metrics, Trial
 from hptune.values import is_number
 
+SHORT_SHARE = 0.5  # of max_steps
+
 
 class Results:
     """`trials` are in order of number, `ranked` is best first, and `leaders` is the best or the Pareto front."""
@@ -48,6 +50,7 @@ class Results:
     def rows(self) -> list[dict[str, Any]]:
         """Every trial as a flat dict, for `pandas.DataFrame(results.rows)`."""
         fields = ["number", "status", "value", "seconds", "steps", "repeat", "held_out", "seed", "unranked", "error"]
+        fields += [name for name in ("best_step", "std") if any(getattr(t, name) is not None for t in self.trials)]
         metrics, taken = [dict(_flat(trial.metrics)) for trial in self.trials], set(fields)
         names, reported = self.parameter_names(self.trials), list({name: None for each in metrics for name in each})
         params = dict(zip(distinct(names, "params", taken), names, strict=True))
@@ -111,6 +114,12 @@ class Results:
         winners = Standings(self.goal, 1, (trial for trial in trials if is_number(trial.metrics.get(name)))).leaders
         return next((trial for trial in winners if trial.number != self.leaders[0].number), None)
 
+    def short_winner(self) -> Trial | None:
+        """A leader that ended by itself after far fewer steps than `max_steps`, so that it may have been cut short."""
+        full = (self.experiment.get("early_stopping") or {}).get("max_steps", 0)
+        known = (trial for trial in self.leaders if trial.steps and not trial.joined_blindly)
+        return next((trial for trial in known if (trial.steps or 0) <= SHORT_SHARE * full), None)
+
     def why_no_best(self) -> str:
         """What kept the trials from ranking, and where to look."""
         failures = [trial for trial in self.trials if trial.failed]
@@ -118,11 +127,13 @@ class Results:
             return "No trial has finished yet."
         if failures and (self.leaders or len(failures) == len(self.trials) or self.settings.repeats != 1):
             cause = (failures[-1].error or "").partition("\n")[0]
-            lead = "No trial succeeded. " * (len(failures) == len(self.trials))
+            lead = "No trial succeeded. " if len(failures) == len(self.trials) else ""
             command = f"hptune show {self.files.name} {failures[-1].number}"
             return f"{lead}The last failure: {cause}\n  See it with: {command}"
         if any(trial.unranked == "require" for trial in self.trials):
             return "No trial meets require. Loosen it, or raise the budget."
+        if any(trial.is_set_aside for trial in self.trials):
+            return "No trial ranks: those that succeeded were discarded, or ran on changed code or data."
         return "No trial ranks under the present space and metric. Raise the budget to run new ones."
 
     def __repr__(self) -> str:

@@ -59,6 +59,7 @@ class Point:
         name, n = self.goal.metrics[0], len(trials)
         entry.value = None if self.goal.tradeoff else entry.metrics[name]
         entry.seconds, entry.count = mean([each.seconds for each in trials]), n
+        entry.best_step = entry.std = None
         if n > 1:
             spread = math.hypot(*(each.metrics[name] - entry.metrics[name] for each in trials))
             entry.stderr = spread / math.sqrt(n * (n - 1))
@@ -81,10 +82,13 @@ class Standings:
         self._singles: list[tuple[float, int, Point]] = []  # under auto, a heap of the points with one trial
         self._complete: list[int] = []  # the numbers of the complete points, in order
         self._candidates: list[Entry] | None = []  # complete entries, the leaders among them; None to look at all
+        self._first_near: tuple[tuple[float, ...], int] = (), 0  # the leader's losses, and the first point near them
         for trial in trials:
             self.add(trial)
 
     def add(self, trial: Trial) -> None:
+        if trial.is_set_aside:
+            return
         if self._grouped:
             self._add_to_point(trial)
         elif trial.repeat or trial.held_out:  # from an earlier run that had repeats
@@ -165,9 +169,16 @@ class Standings:
         groups = ([entry] if isinstance(entry, Trial) else entry.deciding + entry.held_out for entry in kept)
         return {trial.number for group in groups for trial in group}
 
-    def points_without_gain(self, since: int) -> int:
-        """The complete points, from trial `since` on, that came after the last one to improve on the best."""
+    def points_without_gain(self, since: int, min_delta: float = 0.0) -> int:
+        """The complete points, from trial `since` on, since the best was within `min_delta` of what it is now."""
         firsts = {self._losses(entry): entry.number for entry in reversed(self._leaders())}
+        if min_delta and firsts:
+            ((losses, number),) = firsts.items()
+            if self._first_near[0] != losses:
+                complete = filter(self._is_complete, self._entries())
+                near = [entry.number for entry in complete if self._losses(entry)[0] <= losses[0] + min_delta]
+                self._first_near = losses, min([number, *near])
+            firsts[losses] = self._first_near[1]
         newest = max([since - 1, *firsts.values()])
         return len(self._complete) - bisect_left(self._complete, newest + 1)
 

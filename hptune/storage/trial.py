@@ -11,7 +11,9 @@ from hptune.values import Params, is_number
 
 Metrics = dict[str, Any]
 Status = Literal["ok", "failed", "timeout", "stopped"]
+Unranked = Literal["space", "require", "metric", "version", "discarded"]
 Index = Annotated[int, Meta(ge=0)]
+Values = list[float | None]  # of the first metric at each step; None where it was not a finite number
 
 
 def mean(values: Sequence[float]) -> float:
@@ -24,11 +26,22 @@ class Goal(Struct, frozen=True):
 
     metrics: tuple[str, ...]
     signs: tuple[int, ...]
-    score: str = "last"
+    score: str = "last"  # or "best", "mean", or as in "last 10"
 
     @classmethod
-    def of(cls, minimize: Sequence[str], maximize: Sequence[str], score: str) -> Self:
-        return cls((*minimize, *maximize), (1,) * len(minimize) + (-1,) * len(maximize), score)
+    def of(cls, minimize: Sequence[str], maximize: Sequence[str], score: str | dict[str, int]) -> Self:
+        name = score if isinstance(score, str) else f"last {score['last']}"
+        return cls((*minimize, *maximize), (1,) * len(minimize) + (-1,) * len(maximize), name)
+
+    @property
+    def window(self) -> int:
+        """The N of `score: {last: N}`, and otherwise 0."""
+        return int(self.score.partition(" ")[2] or 0)
+
+    @property
+    def averages(self) -> bool:
+        """Whether the result is a mean of steps."""
+        return self.score not in ("last", "best")
 
     @property
     def tradeoff(self) -> bool:
@@ -51,7 +64,7 @@ class Steps(Struct, tag=True, gc=False):
 
     number: Index
     first: Index  # how many steps came before these
-    values: list[float]  # of the first metric
+    values: Values
 
 
 class Running(Struct, omit_defaults=True, gc=False):
@@ -64,7 +77,11 @@ class Running(Struct, omit_defaults=True, gc=False):
     worker: int | None = None
     started: float | None = None
     seed: int | None = None
-    curve: list[float] = []  # the first metric at each step so far
+    curve: Values = []
+    asked_at: float | None = None  # by the wall clock, for a trial that is open until somebody tells its result
+
+    def state(self, is_run_live: bool) -> str:
+        return "open" if self.asked_at is not None else "running" if is_run_live else "interrupted"
 
     def advance(self, steps: Steps) -> None:
         if steps.first <= len(self.curve):  # or else a cluster has lost the steps in between
@@ -83,11 +100,17 @@ class Trial(Struct, omit_defaults=True, gc=False):
     error: str | None = None
     traceback: str | None = None
     steps: int | None = None
-    curve: list[float] | None = None
+    curve: Values | None = None
+    step_numbers: list[int | float] | None = None
+    joined_blindly: bool = False
+    best_step: int | float | None = None
+    std: float | None = None
     curve_of: str | None = None
     scores: dict[str, Metrics] | None = None
     other_score: Metrics | None = None
-    unranked: Literal["space", "require", "metric"] | None = None
+    unranked: Unranked | None = None
+    version: Index = 0
+    added: bool = False
     origin: str | None = None
     repeat: Index = 0
     held_out: bool = False
@@ -100,6 +123,11 @@ class Trial(Struct, omit_defaults=True, gc=False):
     @property
     def ranks(self) -> bool:
         return self.status == "ok" and not self.unranked
+
+    @property
+    def is_set_aside(self) -> bool:
+        """Whether the search goes on as if this trial had never run."""
+        return self.unranked in ("version", "discarded")
 
     @property
     def failed(self) -> bool:

@@ -19,6 +19,7 @@ class Allowance(NamedTuple):
     left: float  # the most that a trial which starts now may take
     shared: bool  # whether running trials also draw on `left`, as they do on money but not on the clock
     trials: int | None = None  # the budget's limit on trials, if it has one as well
+    warm_up: int = 0  # so many timings rule no point out, since a worker's first trial may fill a cache
 
 
 class Cost(NamedTuple):

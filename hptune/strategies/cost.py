@@ -17,6 +17,7 @@ from hptune.space.dimensions import Array
 from hptune.space.space import Space
 from hptune.strategies.base import Cost, History, counts
 from hptune.strategies.constants import C
+from hptune.strategies.gaussian import squares, whitener
 from hptune.values import Params, is_number
 
 LEVEL = 10.0  # so wide that the unit of cost does not matter
@@ -70,7 +71,9 @@ class CostModel:
         features, prior = self._features(points)
         y = np.log(amounts.clip(max(NEGLIGIBLE * amounts.max(), 1e-300))) - prior
         informative = censored == 0
-        if informative.any() and not informative.all():  # a lower bound is news only where it is above the prediction
+        if (
+            informative.any() and not informative.all()
+        ):  # a lower bound tells something only where it is above the prediction
             self._condition(features[informative], y[informative])
             informative |= y > self._predict(features)[0]
         self._condition(*(each[informative] if informative.any() else each for each in (features, y)))
@@ -78,14 +81,14 @@ class CostModel:
     def _condition(self, features: Array, y: Array) -> None:
         self._seen, self._level = features, y.mean()
         covariance = _covariance(features, features) + C.cost_noise**2 * np.eye(len(y))
-        self._whiten = np.linalg.inv(np.linalg.cholesky(covariance)).T
+        self._whiten = whitener(covariance)
         self._white = (y - self._level) @ self._whiten
         self._scale = (PRIOR_TRIALS + self._white @ self._white) / (PRIOR_TRIALS + len(y) - 1)
 
     def _predict(self, features: Array) -> tuple[Array, Array]:
         white = _covariance(features, self._seen) @ self._whiten
-        prior = LEVEL**2 + _squares(features) + C.cost_curvature**2 + C.cost_noise**2
-        return self._level + white @ self._white, np.sqrt(self._scale * (prior - _squares(white)))
+        prior = LEVEL**2 + squares(features) + C.cost_curvature**2 + C.cost_noise**2
+        return self._level + white @ self._white, np.sqrt(self._scale * (prior - squares(white)))
 
     def log_costs(self, points: Array) -> tuple[Array, Array]:
         """The means and the standard deviations."""
@@ -98,13 +101,9 @@ class CostModel:
         return np.exp(self.log_costs(points)[0].clip(max=700))
 
 
-def _squares(rows: Array) -> Array:
-    return np.einsum("ij,ij->i", rows, rows)
-
-
 def _covariance(a: Array, b: Array) -> Array:
     products = a @ b.T
-    near = np.exp((products - _squares(a)[:, None] / 2 - _squares(b) / 2) / REACH**2)
+    near = np.exp((products - squares(a)[:, None] / 2 - squares(b) / 2) / REACH**2)
     return LEVEL**2 + products + C.cost_curvature**2 * near
 
 
@@ -129,7 +128,7 @@ class Affordability:
 
     def is_roomy(self) -> bool:
         """Whether every point fits, which spares quick trials the time of a model."""
-        if not (history := self._history).allowance:
+        if not (history := self._history).allowance or len(history.costs) <= history.allowance.warm_up:
             return True
         for row in history.finished[self._counted :]:
             self._dearest = max(self._dearest, history.costs[row].amount if row in history.costs else 0)

@@ -57,18 +57,16 @@ def fittest_first(merits: Array) -> list[int]:
     excess, losses = merits[:, 0], merits[:, 1:]
     if losses.shape[1] == 1:
         return list(np.lexsort([losses[:, 0], excess]))
-    losses = np.nan_to_num(losses, posinf=0.0)  # failures are already last, by their excess
-    no_worse = (losses[:, None] <= losses).all(axis=2)
-    dominates = no_worse & ~no_worse.T & (excess[:, None] == excess)
+    from moocore import pareto_rank
+
     front, room = np.zeros(len(losses)), np.zeros(len(losses))
-    left = np.ones(len(losses), dtype=bool)
-    while left.any():
-        (members,) = np.nonzero(left & ~dominates[left].any(axis=0))
-        for column in losses[members].T:
-            order = np.argsort(column)
-            gaps = (column[order[2:]] - column[order[:-2]]) / (np.ptp(column) or 1)
-            room[members[order[1:-1]]] += gaps
-            room[members[order[[0, -1]]]] = np.inf
-        left[members] = False
-        front += left
+    for level in np.unique(excess[np.isfinite(excess)]):  # only points that break the requirements alike are rivals
+        (rivals,) = np.nonzero(excess == level)
+        front[rivals] = pareto_rank(losses[rivals])
+        for rank in np.unique(front[rivals]):
+            members = rivals[front[rivals] == rank]
+            for column in losses[members].T:
+                order = np.argsort(column)
+                room[members[order[1:-1]]] += (column[order[2:]] - column[order[:-2]]) / (np.ptp(column) or 1)
+                room[members[order[[0, -1]]]] = np.inf
     return list(np.lexsort([-room, front, excess]))

@@ -22,7 +22,9 @@ class BudgetTracker:
         """A trial that failed before it reported its cost is charged the mean so far."""
         if (amount := trial.cost(self.experiment.cost)) is None:
             amount = self.cost / max(1, self.finished)
-        self.finished, self.steps, self.cost = self.finished + 1, self.steps + (trial.steps or 1), self.cost + amount
+        self.finished += 1
+        self.steps += trial.steps or 1
+        self.cost += amount
         stopping = self.experiment.early_stopping
         share = (trial.steps or 1) / stopping.max_steps if stopping and trial.status == "stopped" else 1
         return Cost(amount / share, trial.failed)
@@ -37,7 +39,7 @@ class BudgetTracker:
         each = self.cost / max(1, self.finished)
         if budget.trials and elapsed + each * (budget.trials - self.begun) / workers < budget.time:
             return None
-        return Allowance(budget.time, budget.time - elapsed, False, budget.trials)
+        return Allowance(budget.time, budget.time - elapsed, False, budget.trials, warm_up=workers)
 
     def spent(self, elapsed: float) -> str | None:
         """The limit that has been reached, and how to extend it."""
@@ -52,8 +54,12 @@ class BudgetTracker:
             return f"The budget of {budget.cost:g} {self.experiment.cost} is spent. To go on, raise the budget's cost."
         if budget.steps and self.steps >= budget.steps:
             return f"The budget of {count(budget.steps, 'step')} is spent. To go on, raise the budget's steps."
-        if budget.patience and (stale := self._standings.points_without_gain(self._since)) >= budget.patience:
-            return f"No improvement in {count(stale, 'point')}. To go on, raise the budget's patience."
+        if (
+            budget.patience
+            and (stale := self._standings.points_without_gain(self._since, budget.min_delta or 0)) >= budget.patience
+        ):
+            gain = f"improvement of more than {budget.min_delta:g}" if budget.min_delta else "improvement"
+            return f"No {gain} in {count(stale, 'point')}. To go on, raise the budget's patience."
         return None
 
     def too_little_left(self) -> str:

@@ -1,14 +1,14 @@
 """Whether an earlier log's trials compare with new ones, and making it the log of a changed experiment."""
 
 import os
+from pathlib import Path
 from typing import Any
 
 from hptune.errors import InputError
 from hptune.experiment.model import Experiment
-from hptune.inputs.modules import storable
-from hptune.storage.files import Files
+from hptune.storage.files import Files, storable
 from hptune.storage.log import Log
-from hptune.study.scoring import judge_anew
+from hptune.study.scoring import rescore
 from hptune.values import identity, spell
 
 CHOICES = """\
@@ -18,17 +18,20 @@ CHOICES = """\
   --output   write a separate log"""
 
 
-def experiment_file(experiment: Experiment, files: Files) -> str | None:
+def _from_log(path: Path | None, files: Files) -> str | None:
     """From the log's folder, so that a project can be moved together with its log."""
-    file = experiment.file
-    return storable(os.path.relpath(os.path.realpath(file), files.log.parent)) if file else None
+    return storable(os.path.relpath(os.path.realpath(path), files.home)) if path else None
 
 
-def training_changes(log: Log, experiment: Experiment, stored: dict[str, Any], captured: dict[str, str]) -> list[str]:
-    """What in the experiment, which is `stored` as plain data, may make a trial give other results."""
-    found = []
-    if (file := experiment_file(experiment, log.files)) and log.state.file not in (None, file):
+def training_changes(log: Log, experiment: Experiment, captured: dict[str, str]) -> list[str]:
+    """What in the experiment may make a trial give other results."""
+    found, stored = [], experiment.model_dump(mode="json")
+    if (file := _from_log(experiment.file, log.files)) and log.state.file not in (None, file):
         found.append(f"the log came from another experiment file, {log.state.file}")
+    if experiment.command and log.state.folder not in (None, _from_log(Path.cwd(), log.files)):
+        found.append(
+            f"the command ran in another folder, {os.path.normpath(log.files.home / (log.state.folder or ''))}"
+        )
     for key in ("objective", "command", "setup", "args", "config"):
         old, new = log.experiment.get(key) or None, stored[key] or None
         if key in ("objective", "setup"):
@@ -38,12 +41,12 @@ def training_changes(log: Log, experiment: Experiment, stored: dict[str, Any], c
     for name in old | new:
         if None not in (values := [_constant(space[name]) if name in space else "absent" for space in (old, new)]):
             found += _change(f"the constant {name}", *values)
-    return found + [f"{name} changed" for name, mark in captured.items() if log.state.captured.get(name, mark) != mark]
+    return found + [f"{name} changed" for name, new in captured.items() if log.state.captured.get(name, new) != new]
 
 
-def reading_changes(log: Log, experiment: Experiment, stored: dict[str, Any]) -> list[str]:
+def reading_changes(log: Log, experiment: Experiment) -> list[str]:
     """What may make the same results count differently."""
-    found = _change("metrics", log.experiment.get("metrics"), stored["metrics"])
+    found = _change("metrics", log.experiment.get("metrics"), experiment.model_dump(mode="json")["metrics"])
     before, after = log.goal, experiment.goal
     if {*zip(before.metrics, before.signs, strict=True)} != {*zip(after.metrics, after.signs, strict=True)}:
         found.append(f"the metric changed from '{before}' to '{after}'")
@@ -59,25 +62,31 @@ def _change(what: str, old: Any, new: Any) -> list[str]:
     return [] if identity(old) == identity(new) else [f"{what} changed from {spell(old)[:200]} to {spell(new)[:200]}"]
 
 
-def refusal(log: Log, found: list[str]) -> InputError:
+def refusal(log: Log, found: list[str], note: str = "") -> InputError:
     shown = found if len(found) <= 12 else [*found[:10], f"and {len(found) - 10:,} more"]
     listed = "".join(f"  - {change}\n" for change in shown)
-    return InputError(f"The trials in {log.files.name} may not compare with new ones:\n{listed}Choose one:\n{CHOICES}")
+    return InputError(
+        f"The trials in {log.files.name} may not compare with new ones:\n{listed}{note}Choose one:\n{CHOICES}"
+    )
 
 
-def carry_over(log: Log, experiment: Experiment, stored: dict[str, Any]) -> None:
+def carry_over(log: Log, experiment: Experiment) -> None:
     """Make an earlier log the log of `experiment`."""
+    stored, inputs = experiment.model_dump(mode="json"), log.state.inputs
 
     def changed(*keys: str) -> bool:
         return any(identity(log.experiment.get(key)) != identity(stored[key]) for key in keys)
 
     if changed("space", "constraints", "strategy"):
         log.state.since = max(log.trials, default=-1) + 1
-    if changed("space", "constraints", "require", "minimize", "maximize", "score", "args"):
-        for trial in log.trials.values():
-            judge_anew(trial, experiment, log.goal)
+    counts_otherwise = changed("space", "constraints", "require", "minimize", "maximize", "score", "cost", "args")
+    for trial in log.trials.values():
+        if counts_otherwise or (trial.unranked == "version" and inputs.accepts(trial.version)):
+            rescore(trial, experiment, log.goal, inputs)
     for trial in log.trials.values() if changed("metrics") else ():
         trial.curve_of = trial.curve_of or (log.goal.metrics[0] if trial.curve else None)
     for running in log.running.values() if changed("minimize", "maximize") else ():
         running.curve = []
     log.set_experiment(stored)
+    log.state.file = _from_log(experiment.file, log.files) or log.state.file
+    log.state.folder = _from_log(Path.cwd(), log.files)

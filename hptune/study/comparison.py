@@ -3,16 +3,17 @@
 import math
 from collections import deque
 from collections.abc import Iterator
-from itertools import count
 
 import numpy as np
 from msgspec.structs import replace
 
 from hptune.experiment.model import Budget, Experiment
+from hptune.objectives.messages import Outcome
 from hptune.space.dimensions import Array
 from hptune.storage.log import Log
 from hptune.storage.trial import Running, Trial
-from hptune.study.scheduler import Schedule
+from hptune.study.scheduler import Scheduler
+from hptune.study.study import Study
 from hptune.values import identity
 
 
@@ -20,20 +21,20 @@ def _key(trial: Running | Trial) -> bytes:
     return identity([trial.params, trial.repeat, trial.held_out])
 
 
-class Comparison:
-    """A plan for the one loop. Each search goes on until it needs a point that no search has had evaluated."""
-
-    adaptive = True
+class Comparison(Scheduler):
+    """Each search is a study in memory. It goes on until it needs a point that no search has had evaluated."""
 
     def __init__(self, variants: dict[str, Experiment], seeds: int, trials: int, log: Log) -> None:
-        self.trials, self.leaders = trials, list[Trial]()
+        self.trials = trials
         self.losses = {label: np.full((seeds, trials), math.inf) for label in variants}  # the best so far
         self._earlier = log.state.earlier
         self._known: dict[bytes, Trial] = {}
         self._asked = {_key(trial) for trial in log.unfinished()}
         self._searches = deque(
             self._search(
-                experiment.model_copy(update={"seed": experiment.seed + seed, "budget": Budget(trials=trials)}),
+                experiment.model_copy(
+                    update={"seed": experiment.seed + seed, "budget": Budget(trials=trials), "reproducible": False}
+                ),
                 self.losses[label][seed],
             )
             for seed in range(seeds)
@@ -42,33 +43,27 @@ class Comparison:
         self._total = len(self._searches)
 
     def _search(self, experiment: Experiment, losses: Array) -> Iterator[Running]:
-        schedule = Schedule(experiment, earlier=self._earlier)
-        for number in count():
-            if number == self.trials or not (trial := schedule.propose(number)):
-                return
-            while (key := _key(trial)) not in self._known:
+        study = Study(experiment)
+        study.log.state.earlier = self._earlier
+        while task := study.ask():
+            while (key := _key(trial := study.log.running[task.number])) not in self._known:
                 yield trial
-            schedule.observe(replace(self._known[key], number=number))
-            if schedule.leaders:
-                losses[number:] = experiment.goal.losses(schedule.leaders[0].metrics)[0]
+            known = self._known[key]
+            study.tell(Outcome(task.number, known.status, known.seconds, known.metrics))
+            if leaders := study.scheduler.leaders:
+                losses[task.number :] = experiment.goal.losses(leaders[0].metrics)[0]
 
-    def propose(self, number: int, elapsed: float = 0.0) -> Running | None:
+    def propose(self, number: int, elapsed: float) -> Running | None:
         for search in list(self._searches):
             if (trial := next(search, None)) is None:
                 self._searches.remove(search)
             elif _key(trial) not in self._asked:
                 self._asked.add(_key(trial))
-                return replace(trial, number=number)
+                return replace(trial, number=number, seed=None, curve=[])
         return None
 
     def observe(self, trial: Trial) -> None:
         self._known[_key(trial)] = trial
-
-    def pruning_rule(self) -> None:
-        return None
-
-    def ending(self, elapsed: float) -> str | None:
-        return None
 
     def trials_left(self, elapsed: float) -> None:
         return None

@@ -18,7 +18,7 @@ def seconds_a_trial(space: Space, trials: list[Trial], asked: list[Params] | Non
     known = [
         trial
         for trial in trials[:: len(trials) // SAMPLES + 1]
-        if trial.status == "ok" and space.contains(trial.params)
+        if trial.status == "ok" and not trial.added and space.contains(trial.params)
     ]
     if not known or not (asked := asked or _sample(space)):
         return None

@@ -1,126 +1,158 @@
-"""Which log a run goes on with, and which of its trials run again."""
+"""Opening a study on disk: which log it goes on with, and which of its trials run again."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Callable
+from enum import Enum
 from pathlib import Path
-from typing import Any
 
 from hptune.errors import InputError
 from hptune.experiment.model import Experiment
-from hptune.inputs.tracker import Inputs
-from hptune.runner.listener import Listener
+from hptune.inputs.known import KnownInputs, absolute
+from hptune.inputs.tracker import InputTracker
 from hptune.storage.export import table_path
-from hptune.storage.files import Files, starts_with
-from hptune.storage.log import SIGNATURE, Log, State, read_log
+from hptune.storage.files import Files, starts_with, steps_file
+from hptune.storage.lock import Lock
+from hptune.storage.log import SIGNATURE, Log, note_literals, read_log
+from hptune.storage.storage import FileStorage
 from hptune.storage.trial import Running, Trial
-from hptune.study import changes as guard
+from hptune.study import changes
+from hptune.study.declared import declared_inputs
+from hptune.study.scheduler import SearchScheduler
+from hptune.study.study import MakeScheduler, Study, new_log
 from hptune.study.warm_start import RETUNED, learn
 from hptune.values import count
 
 
-@dataclass(frozen=True)
-class Options:
-    restart: bool = False
-    resume: bool = False
-    retry_failed: bool = False
-    debug: bool = False
-    retune: bool = False
+class IfExists(Enum):
+    """What becomes of an existing log. Each value is the option that asks for it."""
 
-    def check(self, experiment: Experiment) -> None:
-        afresh = "--retune" if self.retune else "--restart" * self.restart
-        if afresh and (self.resume or self.retry_failed or (self.retune and self.restart)):
-            other = "--resume" if self.resume else "--retry-failed" if self.retry_failed else "--restart"
-            raise InputError(f"{afresh} starts a new log, so it cannot go with {other}. Choose one")
-        if self.retune and experiment.strategy.name != "bayes":
+    RESUME_IF_UNCHANGED = ""
+    RESUME = "--resume"
+    RESTART = "--restart"
+    RETUNE = "--retune"
+
+    @classmethod
+    def of(cls, *, resume: bool, restart: bool, retune: bool = False, retry_failed: bool = False) -> "IfExists":
+        options = {"--retune": retune, "--restart": restart, "--resume": resume, "--retry-failed": retry_failed}
+        first, *others = [option for option, is_given in options.items() if is_given] or [""]
+        if others and (retune or restart):
+            raise InputError(f"{first} starts a new log, so it cannot go with {others[0]}. Choose one")
+        return cls.RESUME_IF_UNCHANGED if first == "--retry-failed" else cls(first)
+
+    @property
+    def starts_afresh(self) -> bool:
+        return self in (IfExists.RESTART, IfExists.RETUNE)
+
+
+def files_of(experiment: Experiment) -> Files:
+    """The log holds what the experiment file holds, secrets in `args` too, so it is no more readable than that."""
+    files = Files(experiment.output, experiment.file.stat().st_mode & 0o666 | 0o600 if experiment.file else 0o666)
+    if files.log.is_dir():
+        raise InputError(f"{files.name} is a folder. Name a file, such as {files.name}/results.json", "output")
+    return files
+
+
+def track_inputs(log: Log, experiment: Experiment) -> InputTracker:
+    ignored = [*experiment.ignore, *([str(experiment.file)] if experiment.file else [])]
+    known = KnownInputs(log, experiment.folders, ignored)
+    return InputTracker(known, is_command=bool(experiment.command), is_remote=bool(experiment.cluster))
+
+
+class PendingStudy:
+    """Nothing is written until `commit`, so a run that cannot start leaves the earlier one as it was."""
+
+    def __init__(
+        self,
+        experiment: Experiment,
+        files: Files,
+        lock: Lock,
+        if_exists: IfExists,
+        *,
+        retry_failed: bool = False,
+        keep_failures: bool = False,
+        captured: dict[str, str] | None = None,
+        make_scheduler: MakeScheduler = SearchScheduler,
+    ) -> None:
+        """The `lock` must be held. A log with nothing but failures is set aside, unless told to `keep_failures`."""
+        if if_exists is IfExists.RETUNE and experiment.strategy.name != "bayes":
             raise InputError(
                 "--retune needs bayes, the one strategy that learns from earlier runs. Add --strategy bayes"
             )
-
-
-class Opening:
-    """Nothing is written until `commit`, so a run that cannot start leaves the earlier one as it was."""
-
-    def __init__(self, experiment: Experiment, files: Files, options: Options, captured: dict[str, str]) -> None:
-        self.experiment, self.files, self.options = experiment, files, options
-        stored = experiment.model_dump(mode="json")
-        earlier = None if options.retune else self._earlier_log(stored, captured)
-        self.resumed = earlier is not None
-        self.log = log = earlier or Log(files, stored, State())
-        guard.carry_over(log, experiment, stored)
-        log.state.file = guard.experiment_file(experiment, files) or log.state.file
-        log.state.captured |= captured
-        if options.resume:  # the command may now print in another way
+        for name in experiment.watch:
+            if not os.path.exists(absolute(name)):
+                raise InputError(f"there is no {name}. A relative path starts at the current folder", "watch")
+        self._experiment, self._files, self._captured = experiment, files, captured or {}
+        old = self._read(if_exists)
+        log, inputs = self._choose(old, if_exists, keep_failures or retry_failed)
+        self._is_resumed = log is old
+        inputs.begin(declared_inputs(experiment), accept=if_exists is IfExists.RESUME or not _has_results(log))
+        changes.carry_over(log, experiment)
+        log.state.captured |= self._captured
+        if if_exists is IfExists.RESUME:  # the command may now print in another way
             log.state.form = None
-        log.state.literals |= _literals(experiment, log.state.literals)
-        learn(log, experiment, self._replaced())
-        self.inputs = Inputs(log, experiment)
-        self.inputs.begin(accept=options.resume or all(trial.failed for trial in log.trials.values()))
-        self._dropped = self._choose_reruns()
+        choices = {name: getattr(parameter, "values", []) for name, parameter in experiment.space.items()}
+        note_literals(log, choices | {name: [value] for name, value in experiment.args.items()})
+        learn(log, experiment, None if self._is_resumed else old)
+        self._dropped = self._choose_reruns(log, retry_failed)
+        self.study = Study(experiment, FileStorage(log, lock), inputs, make_scheduler)
 
-    def _replaced(self) -> Log | None:
-        """The log that a new one learns from: under --retune, or one that had been retuned and had no success."""
-        if self.resumed or self.options.restart:
+    def _read(self, if_exists: IfExists) -> Log | None:
+        """The existing log, if it is of any further use. A file that is not a log is refused, under --restart too."""
+        if if_exists is not IfExists.RETUNE and not self._files.log.exists():
             return None
-        return read_log(self.files) if self.options.retune or self.files.log.exists() else None
-
-    def _earlier_log(self, stored: dict[str, Any], captured: dict[str, str]) -> Log | None:
-        experiment, options = self.experiment, self.options
-        if not self.files.log.exists() or (options.restart and starts_with(self.files.log, SIGNATURE)):
+        if if_exists is IfExists.RESTART and starts_with(self._files.log, SIGNATURE):
             return None
-        log = read_log(self.files)  # which refuses a file that is not a log, under --restart too
-        if options.restart or options.resume:
-            return None if options.restart else log
-        changes = guard.training_changes(log, experiment, stored, captured)
-        inputs = Inputs(log, experiment)
-        if all(trial.failed for trial in log.trials.values()):
-            unfinished = (log.running or log.state.journal) and not changes and not inputs.changes()
-            return log if options.retry_failed or unfinished else None
-        if changes := [*changes, *guard.reading_changes(log, experiment, stored), *inputs.changes()]:
-            raise guard.refusal(log, changes)
-        return log
+        log = read_log(self._files)
+        return None if if_exists is IfExists.RESTART else log
 
-    def _choose_reruns(self) -> list[Path]:
-        """Leave in `log.running` what should run again. Returns the folders of those that cannot."""
-        log, space = self.log, self.experiment.search_space
+    def _choose(self, old: Log | None, if_exists: IfExists, keep_failures: bool) -> tuple[Log, InputTracker]:
+        experiment = self._experiment
+        if old and not if_exists.starts_afresh:
+            inputs = track_inputs(old, experiment)
+            if if_exists is IfExists.RESUME:
+                return old, inputs
+            found = changes.training_changes(old, experiment, self._captured) + inputs.changes()
+            if _has_results(old) and (found := found + changes.reading_changes(old, experiment)):
+                raise changes.refusal(old, found)
+            is_unfinished = old.running or old.state.journal
+            if _has_results(old) or keep_failures or (is_unfinished and not found):
+                return old, inputs
+        log = new_log(experiment, self._files)
+        return log, track_inputs(log, experiment)
+
+    def _choose_reruns(self, log: Log, retry_failed: bool) -> list[Path]:
+        """Leave in `log.running` what should run again. Returns the folders and steps of those that cannot."""
+        space = self._experiment.search_space
 
         def fits(trial: Running | Trial) -> bool:
             return space.is_whole(trial.params) and space.contains(trial.params)
 
-        dropped = [trial.number for trial in log.unfinished() if not fits(trial)]
+        dropped = [trial.number for trial in log.unfinished() if trial.asked_at is None and not fits(trial)]
         for number in dropped:
             del log.running[number]
-        for trial in log.finished() if self.options.retry_failed else ():
-            if trial.failed and fits(trial):
+        for trial in log.finished() if retry_failed else ():
+            if trial.failed and not trial.is_set_aside and fits(trial):
                 log.running[trial.number] = Running(trial.number, trial.params, trial.repeat, trial.held_out)
                 del log.trials[trial.number]
-        return [self.files.trials / str(number) for number in dropped]
+        folders = [f"{self._files.trials}/{number}" for number in dropped]
+        return [Path(path) for folder in folders for path in (folder, steps_file(folder))]
 
-    def commit(self, listener: Listener) -> None:
-        files = self.files
-        if self.resumed:
-            listener.note(f"Resuming {files.name}, which holds {count(len(self.log.trials), 'trial')}.")
+    def commit(self, note: Callable[[str], None]) -> Study:
+        files, log = self._files, self.study.log
+        if self._is_resumed:
+            note(f"Resuming {files.name}, which holds {count(len(log.trials), 'trial')}.")
         # The log goes first: after a kill in between, the next run finds none and moves the rest.
         elif backup := files.back_up([files.log, files.journal, files.trials, table_path(files)]):
-            listener.note(f"Starting afresh. The earlier results are in {os.path.relpath(backup)}")
-        if searches := self.log.state.earlier:
+            note(f"Starting afresh. The earlier results are in {os.path.relpath(backup)}")
+        if searches := log.state.earlier:
             sources = ["the run before" if search.source == RETUNED else search.source for search in searches]
-            listener.note(f"Learning from {', '.join(dict.fromkeys(sources))}.")
+            note(f"Learning from {', '.join(dict.fromkeys(sources))}.")
         if backup := files.back_up(self._dropped):
-            listener.note(f"Interrupted trials outside the space were dropped. Their folders are in {backup}")
+            note(f"Interrupted trials outside the space were dropped. Their folders are in {backup}")
+        return self.study
 
 
-def _literals(experiment: Experiment, known: dict[str, list[str]]) -> dict[str, list[str]]:
-    """The values with keys that are not text, which JSON cannot hold."""
-
-    def has_other_keys(value: Any) -> bool:
-        if isinstance(value, dict):
-            return not all(isinstance(key, str) for key in value) or has_other_keys(list(value.values()))
-        return isinstance(value, list) and any(map(has_other_keys, value))
-
-    values = {name: [value] for name, value in experiment.args.items()}
-    values |= {name: getattr(parameter, "values", []) for name, parameter in experiment.space.items()}
-    return {
-        name: list(dict.fromkeys([*known.get(name, []), *map(repr, filter(has_other_keys, each))]))
-        for name, each in values.items()
-        if has_other_keys(each)
-    }
+def _has_results(log: Log) -> bool:
+    """Whether a trial has succeeded, or somebody is at work on an open one."""
+    is_awaited = any(trial.asked_at is not None for trial in log.running.values())
+    return is_awaited or not all(trial.failed for trial in log.trials.values())

@@ -1,45 +1,71 @@
-"""`keep`: deleting what trials saved once they are out of the running."""
+"""`keep`: deleting what a trial saved, once a newly finished one has displaced it from the best."""
 
+import glob
 import os
-import shutil
-import time
 from contextlib import suppress
 from pathlib import Path
 
-from hptune.objectives.checkpoints import is_given
+from hptune.objectives.invocation import CONFIG_STEM, PARAMS_FILE
+from hptune.objectives.messages import Job, Task
 from hptune.storage.log import Log
 from hptune.storage.standings import Standings
 from hptune.storage.trial import Trial
+from hptune.throttle import Throttle
 
 SHARE = 0.05  # of the run's time, at most
+RECORDS = (".log", ".csv", ".tsv", ".jsonl")
 
 
-class Keeping:
-    def __init__(self, log: Log, count: int) -> None:
-        self._log, self._count, self._due = log, count, 0.0
-        self._standings = Standings(log.goal, log.settings.repeats, log.finished())
-        self._holding = set(log.trials)  # the finished trials that may still have files
+class Retention:
+    def __init__(self, log: Log, job: Job, count: int) -> None:
+        self._log, self._job, self._count, self._throttle = log, job, count, Throttle(SHARE)
+        self._new: set[int] = set()  # the trials that have finished since the last pruning
+        self.reset()
+
+    def reset(self) -> None:
+        """A trial that is outside the best by now has not been displaced, as when a range was narrowed. It is safe."""
+        trials = [trial for trial in self._log.finished() if not trial.added]  # an added one has saved nothing
+        earlier = (trial for trial in trials if trial.number not in self._new)
+        self._standings = Standings(self._log.goal, self._log.settings.repeats, earlier)
+        self._kept = self._standings.in_contention(self._count)
+        for number in self._new:
+            self._standings.add(self._log.trials[number])
 
     def add(self, trial: Trial) -> None:
         self._standings.add(trial)
-        self._holding.add(trial.number)
-        if time.monotonic() > self._due:
-            self.prune()
+        self._new.add(trial.number)
 
-    def prune(self) -> None:
-        began = time.monotonic()
-        needed = self._standings.in_contention(self._count) & self._holding
-        self._due = (now := time.monotonic()) + (now - began) / SHARE
-        for number in self._holding - needed:
-            _empty(self._log.files.trials / str(number))
-        self._holding = needed
+    def prune(self, at_end: bool = False) -> None:
+        if not self._new or not (at_end or self._throttle.is_due):
+            return
+        with self._throttle:
+            needed = self._standings.in_contention(self._count)
+        for number in (self._kept | self._new) - needed:
+            if not (trial := self._log.trials[number]).is_set_aside:  # it may rank once its version is accepted
+                self._delete_models(trial)
+        self._kept, self._new = needed, set()
+
+    def _delete_models(self, trial: Trial) -> None:
+        """Logs and metrics stay. A link is removed, and never followed."""
+        folder, spared = self._job.folder(trial.number), set[str]()
+        if "file" in self._job.metrics:
+            from hptune.objectives.reading.files import file_pattern, matches
+
+            spared = set(matches(file_pattern(self._job, Task(trial.number, trial.params, trial.seed or 0))))
+        for top in [folder, *map(Path, glob.glob(f"{glob.escape(str(folder))}.attempt-*"))]:
+            for root, folders, names in () if top.is_symlink() or top.parent.is_symlink() else os.walk(top, False):
+                for path in (Path(root, name) for name in names + folders):
+                    with suppress(OSError):  # a folder that still holds something
+                        if path.is_dir() and not path.is_symlink():
+                            path.rmdir()
+                        elif str(path) not in spared and not _is_record(path):
+                            path.unlink()
 
 
-def _empty(folder: Path) -> None:
-    """A link is removed, and never followed."""
-    with suppress(OSError):
-        for entry in () if folder.is_symlink() or folder.parent.is_symlink() else list(os.scandir(folder)):
-            if entry.is_dir(follow_symlinks=False):
-                shutil.rmtree(entry, ignore_errors=True)
-            elif not is_given(Path(entry.name)):
-                os.unlink(entry)
+def _is_record(path: Path) -> bool:
+    return (
+        path.suffix in RECORDS
+        or path.stem in ("metrics", CONFIG_STEM)
+        or path.name == PARAMS_FILE
+        or "tfevents" in path.name
+    )

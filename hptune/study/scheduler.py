@@ -1,9 +1,8 @@
-"""Which trial runs next, given the trials so far. No files, processes or clocks: a resume is a replay."""
+"""Which trial is next, given the trials so far. No files, processes or clocks: a resume is a replay."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from hptune.experiment.model import Experiment
 from hptune.objectives.importing import import_callable
 from hptune.objectives.pruner import Pruner, PruningRule
 from hptune.space.combinations import Combinations, TooManyError
-from hptune.storage.log import Earlier
+from hptune.storage.log import Earlier, Log
 from hptune.storage.standings import Standings
 from hptune.storage.trial import Running, Trial, mean
 from hptune.strategies import History, Strategy, built_in
@@ -19,10 +18,10 @@ from hptune.strategies.own import Own
 from hptune.strategies.proposer import Proposer
 from hptune.study.budget import BudgetTracker
 from hptune.study.repeats import AutoRepeats, FixedRepeats
-from hptune.values import count
+from hptune.values import count, is_number
 
 
-def make_strategy(experiment: Experiment, earlier: Sequence[Earlier] = ()) -> Strategy:
+def make_strategy(experiment: Experiment, earlier: Sequence[Earlier]) -> Strategy:
     options = experiment.strategy.model_dump()
     name, space = options.pop("name"), experiment.search_space
     if "." in name or ":" in name:
@@ -44,68 +43,90 @@ def most_trials(experiment: Experiment) -> int | None:
     return None
 
 
-class Plan(Protocol):
-    """What the loop asks of a Schedule, or of a comparison of many."""
+class Scheduler:
+    """This one proposes nothing, so a study runs only the unfinished trials in its log."""
 
-    adaptive: bool
+    adaptive = True
+
+    def __init__(self, experiment: Experiment, log: Log) -> None:
+        pass
 
     @property
-    def leaders(self) -> list[Trial]: ...
-    def propose(self, number: int, elapsed: float = 0.0) -> Running | None: ...
-    def pruning_rule(self) -> PruningRule | None: ...
-    def observe(self, trial: Trial) -> None: ...
-    def ending(self, elapsed: float) -> str | None: ...
-    def exhaustion(self) -> str: ...
-    def trials_left(self, elapsed: float) -> int | None: ...
-    def share(self, elapsed: float) -> float | None: ...
+    def leaders(self) -> list[Trial]:
+        return []
+
+    def propose(self, number: int, elapsed: float) -> Running | None:
+        return None
+
+    def begin(self, trial: Running | Trial) -> None:
+        """Hears of each trial in order of number: those of earlier runs, and then those that it has proposed."""
+
+    def observe(self, trial: Trial) -> None:
+        pass
+
+    def pruning_rule(self) -> PruningRule | None:
+        return None
+
+    def ending(self, elapsed: float) -> str | None:
+        """Why no further trial should begin, if that is so."""
+        return None
+
+    def exhaustion(self) -> str:
+        """Why `propose` has nothing."""
+        return ""
+
+    def trials_left(self, elapsed: float) -> int | None:
+        """The most that may yet be proposed, if that is known."""
+        return 0
+
+    def share(self, elapsed: float) -> float | None:
+        """How much of the work is done, if it has a known end."""
+        return None
 
 
-class Schedule:
-    def __init__(self, experiment: Experiment, since: int = 0, earlier: Sequence[Earlier] = ()) -> None:
-        """`since` is the first trial under the present space and strategy."""
-        self._experiment, self._space, self._since = experiment, experiment.search_space, since
+class SearchScheduler(Scheduler):
+    """Takes turns between the strategy's new points and repeats, until the budget is spent."""
+
+    def __init__(self, experiment: Experiment, log: Log) -> None:
+        self._experiment, self._space, self._since = experiment, experiment.search_space, log.state.since
         goal, repeats, stopping = experiment.goal, experiment.repeats, experiment.early_stopping
-        self.standings = Standings(goal, repeats)
-        self.spending = BudgetTracker(experiment, self.standings, since)
+        self._standings = Standings(goal, repeats)
+        self._budget = BudgetTracker(experiment, self._standings, self._since)
         self._history = History(self._space, len(goal.metrics), len(experiment.requirements))
-        self._proposer = Proposer(make_strategy(experiment, earlier), self._history, experiment.start)
+        self._proposer = Proposer(make_strategy(experiment, log.state.earlier), self._history, experiment.start)
         self.adaptive = self._proposer.strategy.adaptive
-        self._learns = self.adaptive or self.spending.weighs_cost
+        self._learns = self.adaptive or self._budget.weighs_cost
         self._rows: dict[int, int] = {}  # the history's row for each running trial that informs one
         self._exhausted = False
         self._pruner = Pruner(goal, stopping.min_steps, stopping.max_steps) if stopping else None
-        self._auto = AutoRepeats(self.standings, self._space.is_whole) if repeats == "auto" else None
+        self._auto = AutoRepeats(self._standings, self._space.is_whole) if repeats == "auto" else None
         self._fixed = FixedRepeats(repeats) if repeats != "auto" and repeats > 1 else None
         self._repeats = self._auto or self._fixed
 
     @property
     def leaders(self) -> list[Trial]:
-        return self.standings.leaders
+        return self._standings.leaders
 
-    def replay(self, trials: Iterable[Running | Trial]) -> None:
-        """Take note of the trials that earlier runs began, in order of number."""
-        for trial in trials:
-            self._begin(trial)
-
-    def propose(self, number: int, elapsed: float = 0.0) -> Running | None:
+    def propose(self, number: int, elapsed: float) -> Running | None:
         trial = self._repeats.due(number, self._exhausted) if self._repeats else None
         if not trial and not self._exhausted:
-            self._history.allowance = self.spending.allowance(elapsed)
+            self._history.allowance = self._budget.allowance(elapsed)
             if (params := self._proposer.propose()) is not None:
-                trial = Running(number, params)
-            elif not self._proposer.unaffordable:
+                return Running(number, params)
+            if not self._proposer.unaffordable:
                 self._exhausted = True
                 return self.propose(number, elapsed)
-        if trial:
-            self._begin(trial)
         return trial
 
     def pruning_rule(self) -> PruningRule | None:
         return self._pruner.rule() if self._pruner else None
 
-    def _begin(self, trial: Running | Trial) -> None:
+    def begin(self, trial: Running | Trial) -> None:
         """With a fixed count of repeats, the strategy sees a point's mean. Otherwise it sees each trial."""
-        self.spending.begun += 1
+        if isinstance(trial, Running) or not trial.added:
+            self._budget.begun += 1
+        if isinstance(trial, Trial) and trial.unranked == "discarded":
+            return
         self._proposer.note(trial.params)
         if not _comparable(trial) or (self._fixed and not self._is_one_of(trial, self._fixed.count)):
             return
@@ -122,46 +143,44 @@ class Schedule:
         return not trial.held_out and trial.repeat < count and self._space.is_whole(trial.params)
 
     def observe(self, trial: Trial) -> None:
-        self.standings.add(trial)
-        cost = self.spending.observe(trial)
+        self._standings.add(trial)
+        cost = None if trial.added else self._budget.observe(trial)
         curve = self._pruner.observe(trial) if self._pruner and _comparable(trial) else None
         if (row := self._rows.pop(trial.number, None)) is None:
             return
         history, trials = self._history, [trial]
-        if self._fixed:
-            trials = [each for each in self.standings.point(trial.params).deciding if each.repeat < self._fixed.count]
-            if len(trials) != self._fixed.count:
-                return
-        if self.spending.weighs_cost:
+        if self._fixed and not trial.is_set_aside:
+            trials = [each for each in self._standings.point(trial.params).deciding if each.repeat < self._fixed.count]
+        if self._fixed and len(trials) != self._fixed.count:
+            return
+        if cost and self._budget.weighs_cost:
             history.costs[row] = cost._replace(amount=cost.amount * len(trials))
         history.finish(
             row, self._results(trials), None if curve is None else np.array(curve), trial.status == "stopped"
         )
-        if self._auto and (noise := self.standings.noise):
+        if self._auto and (noise := self._standings.noise):
             history.noise[row] = noise
 
     def _results(self, trials: list[Trial]) -> list[float]:
         """A row's mean losses, and by how much its worst trial breaks each requirement. Nothing for a failure."""
-        if any(trial.failed for trial in trials):
+        goal = self._experiment.goal
+        if any(trial.failed or not is_number(trial.metrics.get(name)) for trial in trials for name in goal.metrics):
             return []
-        columns = zip(*(self._experiment.goal.losses(trial.metrics) for trial in trials), strict=True)
+        columns = zip(*(goal.losses(trial.metrics) for trial in trials), strict=True)
         excess = [max(rule.excess(trial.metrics) for trial in trials) for rule in self._experiment.requirements]
         return [*map(mean, columns), *excess]
 
     def ending(self, elapsed: float) -> str | None:
-        """Why no further trial should begin, if that is so."""
-        return self.spending.spent(elapsed)
+        return self._budget.spent(elapsed)
 
     def trials_left(self, elapsed: float) -> int | None:
-        """The most that may yet begin, if that is known."""
         if self.ending(elapsed) or (self._exhausted and not self._repeats):
             return 0
         limits = [self._experiment.budget.trials, None if self._since else self._most]
-        return min((max(0, limit - self.spending.begun) for limit in limits if limit), default=None)
+        return min((max(0, limit - self._budget.begun) for limit in limits if limit), default=None)
 
     def share(self, elapsed: float) -> float | None:
-        """How much of the run is done, if it has a known end."""
-        shares = [self.spending.share(elapsed), self._most and self.spending.finished / self._most]
+        shares = [self._budget.share(elapsed), self._most and self._budget.finished / self._most]
         return max((min(1, share) for share in shares if share is not None), default=None)
 
     @cached_property
@@ -169,12 +188,11 @@ class Schedule:
         return most_trials(self._experiment)
 
     def exhaustion(self) -> str:
-        """Why `propose` has nothing."""
         if not self._exhausted:
-            return self.spending.too_little_left()
+            return self._budget.too_little_left()
         cause = "every point has been tried" if self._space.finite else "no untried point could be found"
-        return f"The space is exhausted after {count(self.spending.begun, 'trial')}: {cause}. To go on, widen it."
+        return f"The space is exhausted after {count(self._budget.begun, 'trial')}: {cause}. To go on, widen it."
 
 
 def _comparable(trial: Running | Trial) -> bool:
-    return not isinstance(trial, Trial) or trial.unranked not in ("space", "metric")
+    return not isinstance(trial, Trial) or trial.unranked not in ("space", "metric", "discarded")

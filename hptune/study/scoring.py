@@ -1,10 +1,12 @@
 """A finished trial's facts, and the fields that follow from them. The log holds those only as output."""
 
-from typing import Literal
+import math
 
 from hptune.experiment.model import Experiment
+from hptune.objectives.curve import mean_of_steps
 from hptune.objectives.messages import Outcome
-from hptune.storage.trial import Goal, Running, Trial, mean
+from hptune.storage.trial import Goal, Running, Trial, Unranked, mean
+from hptune.storage.versions import InputState
 from hptune.values import is_number
 
 
@@ -21,6 +23,8 @@ def trial_of(begun: Running, outcome: Outcome, attempts: int = 1) -> Trial:
         outcome.traceback,
         steps=len(curve) if curve else None,
         curve=curve,
+        step_numbers=outcome.step_numbers,
+        joined_blindly=outcome.joined_blindly,
         scores=outcome.scores,
         origin=outcome.origin,
         repeat=begun.repeat,
@@ -32,47 +36,62 @@ def trial_of(begun: Running, outcome: Outcome, attempts: int = 1) -> Trial:
     )
 
 
-def judge(trial: Trial, experiment: Experiment, in_space: bool = True) -> Trial:
-    goal, rules = experiment.goal, experiment.requirements
+def score(trial: Trial, experiment: Experiment, inputs: InputState, in_space: bool = True) -> Trial:
+    goal = experiment.goal
     if trial.scores and not trial.failed:
-        trial.metrics = trial.scores[goal.score]
+        trial.metrics = trial.scores.get(goal.score, {})
         other = trial.scores["best" if goal.score == "last" else "last"]
-        trial.other_score = other if other != trial.metrics and goal.score != "mean" and not goal.tradeoff else None
-    if not trial.failed and ("seconds" in goal.metrics or (rules and any("seconds" in rule.names for rule in rules))):
+        trial.other_score = other if other != trial.metrics and not goal.averages and not goal.tradeoff else None
+        if experiment.cost and experiment.cost != goal.metrics[0] and experiment.cost in trial.scores["last"]:
+            trial.metrics = trial.metrics | {experiment.cost: trial.scores["last"][experiment.cost]}
+    if not trial.failed and "seconds" in experiment.needed_metrics:
         trial.metrics.setdefault("seconds", trial.seconds)
     value = trial.metrics.get(goal.metrics[0])
     trial.value = float(value) if value is not None and is_number(value) and not goal.tradeoff else None
-    trial.unranked = _unranked(trial, experiment) if in_space else "space"
+    if trial.curve:
+        _describe_steps(trial, goal)
+    if trial.unranked != "discarded":
+        trial.unranked = _unranked(trial, experiment, in_space) if inputs.accepts(trial.version) else "version"
     return trial
 
 
-def _unranked(trial: Trial, experiment: Experiment) -> Literal["require", "metric"] | None:
-    names = experiment.goal.metrics
-    if trial.value is None and not trial.failed and not all(is_number(trial.metrics.get(name)) for name in names):
+def _describe_steps(trial: Trial, goal: Goal) -> None:
+    """Which step was the best, or how far the steps of a mean are spread."""
+    trial.best_step = trial.std = None
+    if not trial.curve or trial.failed or trial.curve_of:
+        return
+    if goal.score == "best" and trial.value is not None and trial.value in trial.curve and not trial.joined_blindly:
+        index = trial.curve.index(trial.value)
+        trial.best_step = trial.step_numbers[index] if trial.step_numbers else index + 1
+    counted = [value for value in trial.curve[-goal.window :] if value is not None] if goal.averages else []
+    if len(counted) > 1:
+        centre = mean(counted)
+        trial.std = math.hypot(*(value - centre for value in counted)) / math.sqrt(len(counted) - 1)
+
+
+def _unranked(trial: Trial, experiment: Experiment, in_space: bool) -> Unranked | None:
+    if not in_space:
+        return "space"
+    if trial.status != "ok":
+        return None
+    if trial.value is None and not all(is_number(trial.metrics.get(name)) for name in experiment.goal.metrics):
         return "metric"
-    if (
-        experiment.require
-        and trial.status == "ok"
-        and not all(rule.holds(trial.metrics) for rule in experiment.requirements)
-    ):
-        return "require"
-    return None
+    return None if all(rule.holds(trial.metrics) for rule in experiment.requirements) else "require"
 
 
-def judge_anew(trial: Trial, experiment: Experiment, before: Goal) -> None:
-    """For a trial that ran under another space, goal or `require`."""
+def rescore(trial: Trial, experiment: Experiment, before: Goal, inputs: InputState) -> None:
+    """For a trial that ran under another space, goal or `require`, or whose version is judged otherwise now."""
     goal = experiment.goal
     if trial.curve and goal.metrics[0] != before.metrics[0]:
         name = trial.curve_of or before.metrics[0]
         trial.curve_of = None if name == goal.metrics[0] else name
-    if goal.score != before.score and len(trial.curve or ()) > 1 and not trial.scores and not trial.failed:
-        # Release 0.1.0 kept only these.
-        trial.scores = dict.fromkeys(["last", "best"], trial.other_score or trial.metrics) | {
-            before.score: trial.metrics
-        }
-        trial.scores["mean"] = {trial.curve_of or goal.metrics[0]: mean(trial.curve or [])}
-    judge(
-        trial,
-        experiment,
-        trial.params.keys() <= experiment.space.keys() and experiment.search_space.contains(trial.params),
-    )
+    if goal.score != before.score and trial.curve and not trial.failed:
+        if not trial.scores and len(trial.curve) > 1:  # release 0.1.0 kept only these
+            trial.scores = dict.fromkeys(["last", "best"], trial.other_score or trial.metrics)
+            trial.scores[before.score] = trial.metrics
+        if trial.scores and goal.score not in trial.scores and not trial.joined_blindly:
+            value = mean_of_steps(trial.curve[-goal.window :])
+            trial.scores[goal.score] = {trial.curve_of or goal.metrics[0]: value}
+    score(trial, experiment, inputs, experiment.search_space.holds(trial.params))
+    if trial.status == "stopped" and not trial.unranked and goal.metrics[0] not in trial.metrics:
+        trial.unranked = "metric"

@@ -9,7 +9,6 @@ from hptune.execution import resources
 from hptune.execution.resources import CUDA, HIP, JOB_CORES, ROCR, device_variables, usable_cores
 from hptune.execution.shipping import Shipment
 from hptune.experiment.loading import load_experiment
-from hptune.runner.run import make_job
 from hptune.storage.files import Files
 from tests.support import UNIT, wait_until
 
@@ -105,7 +104,7 @@ def test_a_command_s_scripts_and_config_travel_to_a_machine_with_an_older_copy(p
         project.write(name, text)
     monkeypatch.chdir(project.folder)
     experiment = load_experiment(KEYS | {"command": "sh run.sh {config_file}", "config": "base.yaml"})
-    shipment = Shipment.pack(make_job(experiment, Files("results.json")), project / "landmark")
+    shipment = Shipment.pack(experiment.job(project / "results.trials"), project / "landmark")
     assert shipment.unpack(str(tmp_path / "same"))[1] == os.getcwd()
     project.write("model.py", "old = 1")
     job, folder = shipment.unpack(str(tmp_path / "other"))

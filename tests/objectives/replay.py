@@ -3,8 +3,9 @@
 import sys
 from itertools import count
 
+from hptune.inputs.observation import Observer
 from hptune.objectives.command import Command
-from hptune.objectives.evaluator import Runner
+from hptune.objectives.evaluator import Evaluator
 from hptune.objectives.messages import Job, Task
 from hptune.storage.trial import Goal
 
@@ -23,6 +24,7 @@ class Replay:
         job = Job(None, command, None, {}, [], goal, [metric, *needs], [], sys.path, trials, metrics=keys)
         job.max_steps = max_steps
         task = Task(next(self._numbers), {}, 0, rule, first and first.form)
-        outcome = Runner(job, Command(job), lambda step: None).run(task)
+        observer = Observer("", trials)
+        outcome = Evaluator(job, Command(job, observer), observer, lambda step: None).run(task)
         assert not outcome.traceback or outcome.refusal, outcome.traceback
         return outcome

@@ -5,7 +5,7 @@ import re
 import pytest
 import yaml
 
-from hptune.objectives.pruner import PruningRule
+from hptune.objectives.pruner import PruningRule, Rival
 from hptune.objectives.reading.lines import Lines
 
 PHASES = "".join(f"train Loss: {train}\nval Loss: {val}\n" for train, val in [(0.3, 0.5), (0.1, 0.4)])
@@ -14,7 +14,8 @@ TIMM = (
     "Test: [   0/78]  Acc@1:  70.500 ( 70.500)  Acc@5: 9.0 (9.0)\nTest: [  78/78]  Acc@1: 62.5 (85.0)  Acc@5: 9.0 (9.0)"
 )
 BAR = "\r 50%|##  | 1/2 [00:01<00:01, 1.0it/s, loss=9]\r100%|####| 2/2 [00:02<00:00, 1.0it/s, loss={}]\n"
-STRICT = PruningRule({2: 0.0, 3: 0.0}, 0.0, 4)  # stops whatever is above 0 at step 2 or 3, unless it gains fast
+# Stops whatever is above 0 at step 2 or 3, unless it gains fast.
+STRICT = PruningRule([Rival({2: 0.0, 3: 0.0}, (0.0,))], 4)
 
 
 def values(outcome, name="loss"):

@@ -47,7 +47,7 @@ def test_trials_are_stopped_although_the_result_is_not_a_step(project):
 def test_a_bad_step_fails_the_trial_although_the_library_goes_on(project):
     code = """
         def f(x, trial):
-            for loss in (1, [float("nan"), "text", 2][trial.number], 0):
+            for loss in (1, [{"loss": [1]}, "text", 2][trial.number], 0):
                 try:
                     trial.report(loss)
                 except Exception:

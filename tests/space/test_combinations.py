@@ -40,7 +40,7 @@ def test_counting_and_both_orders_agree_with_brute_force(seed):
     expected = brute_force(specs, rules)
     written = dict(rng.sample(list(specs.items()), len(specs)))
     constraints = [f"{a} + {b} <= {most}" for a, b, most in rules]
-    space = load_experiment({"space": written, "constraints": constraints}, runnable=False).search_space
+    space = load_experiment({"space": written, "constraints": constraints}, purpose="count").search_space
     assert count_combinations(space) == (len(expected), True)
     for points in (list(lexicographic(space)), list(filter(space.allows, shuffled(space, seed)))):
         assert len(points) == len(expected)

@@ -17,7 +17,7 @@ def derived(value, **keys):
 
 
 def space_of(space, **keys):
-    return load_experiment({"space": space, **keys}, runnable=False).search_space
+    return load_experiment({"space": space, **keys}, purpose="count").search_space
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES, ids=str)

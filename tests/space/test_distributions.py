@@ -11,7 +11,7 @@ N = 20_000
 
 
 def space(**spec):
-    return load_experiment({"space": {"x": spec}}, runnable=False).search_space
+    return load_experiment({"space": {"x": spec}}, purpose="count").search_space
 
 
 def draws(**spec):

@@ -66,7 +66,7 @@ def texts(trials):
 @pytest.mark.parametrize("kind", SPACES)
 def test_points_are_valid_and_never_repeat(strategy, kind, workers):
     trials = simulate(loss, 40, workers, strategy=strategy, **SPACES[kind])
-    space = load_experiment(SPACES[kind], runnable=False).search_space
+    space = load_experiment(SPACES[kind], purpose="count").search_space
     assert len(set(texts(trials))) == 40
     for trial in trials:
         assert space.contains(trial.params) and space.is_whole(trial.params)

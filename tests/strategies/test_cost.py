@@ -11,7 +11,7 @@ from hptune.strategies.proposer import Proposer
 from tests.support import UNIT
 
 COUNT = {"type": "int", "low": 10, "high": 1000, "log": True}
-SPACE = load_experiment({"space": {"rounds": COUNT, "batch": COUNT, "x": UNIT}}, runnable=False).search_space
+SPACE = load_experiment({"space": {"rounds": COUNT, "batch": COUNT, "x": UNIT}}, purpose="count").search_space
 OPTIONS = {
     "bayes": {},
     "random": {},

@@ -23,7 +23,7 @@ PARAMETERS = {
     "optimizer": ["sgd", "adam", "lion"],
     "momentum": UNIT | {"when": {"optimizer": "sgd"}},
 }
-SPACE = load_experiment({"space": PARAMETERS}, runnable=False).search_space
+SPACE = load_experiment({"space": PARAMETERS}, purpose="count").search_space
 FEATURES = Features(SPACE)
 THETA = np.random.default_rng(0).normal(0, 0.5, len(SPACE) + VARIANCES)
 
@@ -83,7 +83,7 @@ def test_the_posterior_is_the_textbook_one(data):
 
 def test_the_prior_mean_favours_a_middling_rate_and_a_large_count():
     keys = {"space": {"rate": PARAMETERS["rate"], "rounds": {"type": "int", "low": 10, "high": 1000, "log": True}}}
-    features = Features(load_experiment(keys, runnable=False).search_space)
+    features = Features(load_experiment(keys, purpose="count").search_space)
     points = np.array([[0.5, 1], [0.5, 0], [0, 0], [1, 0]])
     assert (np.diff(features(points, features.whole).trend) > 0).all()
 

@@ -103,11 +103,12 @@ def test_keep_deletes_only_what_beaten_trials_saved(project):
 
 
 def test_keep_never_follows_a_trials_folder_that_is_a_link(project):
-    worst = max(project.tune(SAVES), key=lambda trial: trial["value"])["number"]
-    (project / f"results.trials/{worst}").rename(project / "elsewhere")
-    (project / f"results.trials/{worst}").symlink_to(project / "elsewhere")
-    project.tune(keep=1)
-    assert saved(project) == {worst, project.best()["number"]}
+    keys = {"start": [{"x": 1}, {"x": 0}], "keep": 1}
+    project.tune(SAVES, budget=1, **keys)
+    (project / "results.trials/0").rename(project / "elsewhere")
+    (project / "results.trials/0").symlink_to(project / "elsewhere")
+    project.tune(budget=2, **keys)
+    assert project.best()["number"] == 1 and saved(project) == {0, 1}
 
 
 @pytest.mark.parametrize("keys", [{"minimize": ["loss", "size"]}, {"repeats": 3}, {"repeats": "auto"}])

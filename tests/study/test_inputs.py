@@ -10,7 +10,7 @@ PRINTS = "import sys; print('loss:', sys.argv[1])"
 
 
 def edit(project, name):
-    project.write(name, (project / name).read_text() + "\n")
+    project.write(name, (project / name).read_text() + "\nedited = 1")
 
 
 @pytest.mark.parametrize(

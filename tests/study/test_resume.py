@@ -38,7 +38,7 @@ def test_a_change_that_may_alter_values_needs_a_decision(tuned, keys, edited, sa
     before = (tuned / "results.json").read_bytes()
     tuned.experiment(budget=5, **keys)
     if edited:
-        tuned.write(edited, (tuned / edited).read_text() + "\n# edited")
+        tuned.write(edited, (tuned / edited).read_text() + "\nedited = True")
     message = tuned.run(status=2).stderr
     assert all(word in message for word in (said, "--resume", "--restart", "--output"))
     assert (tuned / "results.json").read_bytes() == before

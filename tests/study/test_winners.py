@@ -16,7 +16,7 @@ from hptune.runner.listener import Listener
 from hptune.runner.run import run_experiment
 from hptune.storage.standings import Standings
 from hptune.storage.trial import Goal, Trial
-from hptune.study.resume import Options
+from hptune.study.resume import IfExists
 from tests.support import UNIT, wait_until
 
 IN_ORDER = {"name": "grid", "order": "lexicographic"}
@@ -215,7 +215,7 @@ def test_every_view_names_the_same_leader_after_a_random_history(project, monkey
 
     for budget in (30, 45):
         project.experiment(budget=budget, **(keys := random_keys(rng)))
-        run_experiment(load_experiment("experiment.yaml"), Options(resume=True), Display()).raise_problem()
+        run_experiment(load_experiment("experiment.yaml"), IfExists.RESUME, listener=Display()).raise_problem()
         results = hptune.load("results.json")
         best, (shown,) = results.best, statuses[-1]().leaders
         assert (shown.number, shown.value) == (best.number, best.value) == (results.ranked[0].number, best.value)
@@ -237,7 +237,7 @@ def test_every_view_names_the_same_leader_after_a_random_history(project, monkey
     assert re.search(rf"[Tt]rial {best.number}\b", (project / "results.html").read_text())
     for target, reached in (best.value, True), (best.value - 1e-9, False):
         project.experiment(budget={"trials": 45, "target": target}, **keys)
-        reason = run_experiment(load_experiment("experiment.yaml"), Options()).reason
+        reason = run_experiment(load_experiment("experiment.yaml")).reason
         assert ("target" in reason) == (reached and not live.provisional)
 
 

@@ -1,13 +1,15 @@
 """The reading of one run of a command, from before it starts to its result or a refusal."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
+import msgspec
+
 from hptune.errors import InputError
-from hptune.objectives.conversion import encodable
 from hptune.objectives.reading.file_state import FileState
-from hptune.objectives.reading.files import Files, file_pattern, matches, nearby, states_before, states_of
+from hptune.objectives.reading.files import Files, file_pattern, has_own_file, matches, nearby, states_before, states_of
 from hptune.objectives.reading.lines import Lines
 from hptune.objectives.reading.output import Output
 from hptune.objectives.reading.parsing import Parser
@@ -15,7 +17,7 @@ from hptune.objectives.reading.reader import Missing, Reader, Unreadable
 from hptune.objectives.reading.series import Ambiguous, Choice
 from hptune.objectives.reading.transcript import Facts, Transcript
 from hptune.objectives.reporter import Reporter, TrialError
-from hptune.values import brief, count
+from hptune.values import brief, count, encodable
 
 if TYPE_CHECKING:
     from hptune.objectives.reading.diagnosis import Diagnosis
@@ -42,7 +44,7 @@ class Attempt:
             kept.forget()
             return False
         self.transcript = kept
-        self._reporter.start_over(kept.facts.seconds)
+        self._reporter.read_again(kept.facts.seconds)
         return True
 
     def _are_intact(self, found: dict[str, FileState], written: dict[str, FileState] | None) -> bool:
@@ -62,7 +64,14 @@ class Attempt:
         return paths + nearby(self.job, self._task) if self._is_first and self.job.metric != "seconds" else paths
 
     def begin(self) -> None:
+        has_own_files = has_own_file(self.job.metrics.get("file", ""))
+        if self._pattern and has_own_files and (before := self._reporter.earlier.files) is not None:
+            files = Files(self._parser, self._pattern, msgspec.convert(before, dict[str, FileState]))
+            self._reporter.add_missed(files.steps())
+        self._reporter.begin()
         self.transcript.facts.before = states_before(self._candidates())
+        if self._pattern and has_own_files:
+            self._reporter.note_files(states_of(matches(self._pattern)))
         self._open_files(self.transcript.facts)
         self._output = None if self._files else Output(self._parser, self._reader)
 
@@ -82,14 +91,17 @@ class Attempt:
         except Unreadable:  # the command goes on, so that it need not run again
             self._output = None
 
-    def conclude(self) -> None:
-        """After the command has ended well."""
-        facts, live_steps = self.transcript.facts, len(self._reporter.progress.curve)
+    def conclude(self, replaced: Iterable[str]) -> None:
+        """After the command has ended well. All rows are new in the files that it has `replaced`."""
+        facts, live_steps = self.transcript.facts, len(self._reporter.curve)
+        for path in replaced:
+            facts.before.pop(path, None)
+        self._open_files(facts)
         if not self.transcript.is_kept:
-            facts.seconds = self._reporter.seconds
+            facts.seconds = self._reporter.attempt_seconds
             if self._is_first or self._files:
                 after = states_of(self._candidates())
-                facts.written = {path: mark for path, mark in after.items() if mark != facts.before.get(path)}
+                facts.written = {path: state for path, state in after.items() if state != facts.before.get(path)}
         try:
             choices = self._read()
         except Missing as missing:
@@ -101,7 +113,7 @@ class Attempt:
         finally:
             if self.transcript.is_kept:
                 self.transcript.forget()
-        choice, steps = choices.get(self.job.metric), len(self._reporter.progress.curve)
+        choice, steps = choices.get(self.job.metric), len(self._reporter.curve)
         notes = self._origin_note(choice) if self._is_first and (choice or self.job.metric != "seconds") else []
         if (self.job.max_steps or 0) > 1:
             came_late = bool(self._files) and live_steps < 2 and facts.seconds > 1 and not self.transcript.is_kept
@@ -119,7 +131,7 @@ class Attempt:
         return choices
 
     def _read_again(self, kinds: dict[str, str] | None = None) -> None:
-        self._reporter.start_over()
+        self._reporter.read_again()
         self._reader = Reader(self._reporter, kinds)
         if self._files:
             return self._files.read(self._reader)

@@ -11,13 +11,6 @@ from hptune.storage.files import tail
 TAIL_BYTES = 1024
 
 
-def open_unnoticed(path: str) -> BinaryIO:
-    """Without a new access time where that can be, since one says that a trial has loaded its checkpoint."""
-    with suppress(PermissionError):
-        return open(path, "rb", opener=lambda name, flags: os.open(name, flags | getattr(os, "O_NOATIME", 0)))
-    return open(path, "rb")
-
-
 class FileState(Struct, frozen=True):
     changed: int  # nanoseconds
     size: int
@@ -26,7 +19,7 @@ class FileState(Struct, frozen=True):
     @classmethod
     def of(cls, path: str) -> "FileState | None":
         if os.path.isfile(path):
-            with suppress(OSError), open_unnoticed(path) as file:
+            with suppress(OSError), open(path, "rb") as file:
                 changed = os.fstat(file.fileno()).st_mtime_ns
                 end = tail(file, TAIL_BYTES)
                 return cls(changed, file.tell(), end)

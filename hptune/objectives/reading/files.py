@@ -8,29 +8,35 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
-from hptune.objectives.conversion import encodable
 from hptune.objectives.messages import Job, Task
 from hptune.objectives.reading.file_state import FileState
 from hptune.objectives.reading.formats import MetricsFile, Row, is_events
 from hptune.objectives.reading.parsing import Parser
 from hptune.objectives.reading.reader import Reader, Unreadable
+from hptune.objectives.reporter import TrialError
+from hptune.objectives.template import fill, placeholders
 from hptune.storage.form import FILE
-from hptune.values import spell
+from hptune.storage.trial import Metrics
+from hptune.values import encodable, spell
 
 POLL_SECONDS = 0.05
 POLL_SHARE = 0.05  # of a trial's time, at most
 CLOCK_TICK = 0.02  # seconds within which two writes may get the same time
 MAX_SEARCHED = 5000  # entries of the current folder, in the search for files that a trial wrote
 
-PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
+OWN_FILE = ("trial.dir", "trial.number")  # the placeholders that give each trial a file of its own
+
+
+def has_own_file(pattern: str) -> bool:
+    return any(each.name in OWN_FILE for each in placeholders(pattern))
 
 
 def file_pattern(job: Job, task: Task) -> str:
+    """`metrics.file` as a glob for this trial."""
     values = task.params | job.args
     values |= {"trial.dir": str(job.folder(task.number)), "trial.number": task.number, "trial.seed": task.seed}
-    return PLACEHOLDER.sub(
-        lambda name: glob.escape(spell(values.get(name[1]))), os.path.expanduser(job.metrics["file"])
-    )
+    pattern = os.path.expanduser(job.metrics["file"])
+    return fill(pattern, {each: glob.escape(spell(values.get(each.name))) for each in placeholders(pattern)})
 
 
 def matches(pattern: str) -> list[str]:
@@ -62,14 +68,14 @@ def _walk(top: str, trials: str) -> Iterator[str]:
 
 
 def states_of(paths: list[str]) -> dict[str, FileState]:
-    return {path: mark for path in paths if (mark := FileState.of(path))}
+    return {path: state for path in paths if (state := FileState.of(path))}
 
 
 def states_before(paths: list[str]) -> dict[str, FileState]:
-    marks = states_of(paths)
-    if any(abs(time.time() - mark.changed / 1e9) < CLOCK_TICK for mark in marks.values()):
+    states = states_of(paths)
+    if any(abs(time.time() - state.changed / 1e9) < CLOCK_TICK for state in states.values()):
         time.sleep(CLOCK_TICK)  # or the same content, written again at once, would look untouched
-    return marks
+    return states
 
 
 class Files:
@@ -84,7 +90,9 @@ class Files:
         self._due, self._metric = 0.0, parser.job.metric
 
     def written(self) -> dict[str, FileState]:
-        return {path: mark for path, mark in states_of(matches(self.pattern)).items() if mark != self._before.get(path)}
+        return {
+            path: state for path, state in states_of(matches(self.pattern)).items() if state != self._before.get(path)
+        }
 
     def _rows(self, path: str, finished: bool) -> Iterator[Row]:
         if path not in self._files:
@@ -97,13 +105,13 @@ class Files:
         if (began := time.monotonic()) < self._due:
             return
         worked, known = time.process_time(), len(self._files)
-        for path, mark in self.written().items():
+        for path, state in self.written().items():
             last, count = self._seen.get(path, (None, 0))
             with suppress(OSError, Unreadable):
-                for row in islice(self._rows(path, finished=False), count, None) if mark != last else ():
+                for row in islice(self._rows(path, finished=False), count, None) if state != last else ():
                     count += 1
                     self._add(reader, path, row)
-            self._seen[path] = mark, count
+            self._seen[path] = state, count
         worked = time.process_time() - worked if len(self._files) == known else 0  # a new file may need an import
         self._due = began + max(POLL_SECONDS, worked / POLL_SHARE, 2 * (time.monotonic() - began))
 
@@ -116,8 +124,23 @@ class Files:
             except OSError as error:
                 raise Unreadable(f"cannot read {path}: {error.strerror}") from None
 
+    def steps(self) -> list[Metrics]:
+        """The whole rows with a value for the metric, in files that an interrupted attempt has left."""
+        found = []
+        with suppress(OSError, Unreadable, TrialError):
+            for path in self.written():
+                for row in filter(self._is_wanted, self._rows(path, finished=False)):
+                    metrics, mentions = self._parser.row(row.values)
+                    values = {name: value for name, _, value, *_ in mentions if not isinstance(value, str)}
+                    if self._metric in values and row.is_step:
+                        found.append(metrics | values)
+        return found
+
+    def _is_wanted(self, row: Row) -> bool:
+        return not self._only or any(self._only in value for value in row.values.values() if isinstance(value, str))
+
     def _add(self, reader: Reader, path: str, row: Row) -> None:
-        if self._only and not any(self._only in value for value in row.values.values() if isinstance(value, str)):
+        if not self._is_wanted(row):
             return
         metrics, mentions = self._parser.row(row.values, f"{path}\n")
         if type(value := row.values.get(name := self._metric)) in (list, dict):

@@ -10,7 +10,7 @@ from itertools import chain
 from typing import Any, BinaryIO, NamedTuple
 
 from hptune.errors import missing_extra
-from hptune.objectives.reading.file_state import FileState, open_unnoticed
+from hptune.objectives.reading.file_state import FileState
 from hptune.objectives.reading.lines import MAX_LINE
 from hptune.objectives.reading.numbers import NUMBER, number
 from hptune.objectives.reading.parsing import json_object
@@ -43,7 +43,7 @@ class MetricsFile:
         if self._events:
             yield from self._events.rows()
             return
-        with open_unnoticed(self.path) as file:
+        with open(self.path, "rb") as file:
             old_bytes = self._before.kept_in(file) if self._before else 0
             file.seek(0)
             old_lines = _count_lines(file, old_bytes)
@@ -154,6 +154,6 @@ class Events:
                 if not value.tensor.tensor_shape.dim and (array := make_ndarray(value.tensor)).dtype.kind in "fi":
                     place = f"step {event.step}"
                     if not self._rows or self._rows[-1].place != place or value.tag in self._rows[-1].values:
-                        self._rows.append(Row({}, place))
+                        self._rows.append(Row({"step": event.step}, place))
                     self._rows[-1].values[value.tag] = float(str(array[()]))  # 0.1, and not 0.10000000149
         return self._rows

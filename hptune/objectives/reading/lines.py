@@ -2,9 +2,10 @@
 
 import re
 
+from hptune.values import as_displayed
+
 MAX_LINE = 1_000_000  # bytes; a longer line keeps its end
 
-_ESCAPES = re.compile(r"\x1b\[[0-9;?]*+[A-Za-z]")
 _BAR_END = re.compile(r"\| [^\[|]*+\[[^\[\]]*+\](?=\S)")
 
 
@@ -18,9 +19,7 @@ class Lines:
         """An empty chunk ends the stream."""
         whole, _, rest = (self._rest + (chunk or b"\n")).rpartition(b"\n")
         self._rest = rest[rest.rstrip(b"\r").rfind(b"\r") + 1 :][-MAX_LINE:]
-        if b"\r" in whole:
-            whole = b"\n".join([line.rstrip(b"\r").rpartition(b"\r")[2] for line in whole.split(b"\n")])
-        text = _ESCAPES.sub("", whole.decode(errors="replace"))
+        text = as_displayed(whole)
         lines = map(_after_bar, text.split("\n")) if "%|" in text else text.split("\n")
         return list(filter(None, map(str.strip, lines)))
 

@@ -74,6 +74,8 @@ class Parser:
         self.names = [name for name in job.needs if group_name(name) not in self.pattern.groupindex]  # found by name
         self._with_digits = [name for name in self.names if re.search(r"\d", name)]
         self._finders = [(name, re.compile(rf"{_START}{re.escape(name)}(?![\w./@-])")) for name in self.names]
+        step_names = "|".join(map(re.escape, job.step_names))
+        self._step_number = re.compile(rf"{_START}({step_names})[\s:=#\[(]++(\d++(?:\.\d++)?)")  # as in Epoch [3/10]
         self._layouts: dict[bytes, Layout] = {}
 
     def text(self, line: str) -> tuple[Metrics, list[Mention]]:
@@ -95,7 +97,8 @@ class Parser:
     def _layout(self, line: str) -> Layout:
         slots = [slot for name, finder in self._finders for slot in _slots(line, name, finder)]
         taken = {slot.start for slot in slots}
-        pairs = [pair for pair in PAIR.finditer(line) if pair.start(2) not in taken and pair[1] not in self.job.needs]
+        found = [*(self._step_number.finditer(line) if slots else ()), *PAIR.finditer(line)]
+        pairs = [pair for pair in found if pair.start(2) not in taken and pair[1] not in self.job.needs]
         return Layout(slots, [(slice(*pair.span(1)), slice(*pair.span(2)), _converter(pair[2])) for pair in pairs])
 
     def groups(self, line: str) -> tuple[Metrics, list[Mention]]:
@@ -103,6 +106,8 @@ class Parser:
         found: dict[str, str] = {}
         for match in self.pattern.finditer(line):
             found = {group: text for group, text in match.groupdict().items() if text is not None} | found
+        if found and (step := self._step_number.search(line)):
+            found.setdefault(step[1], step[2])
         values = {group: in_seconds(*quantity(text)) for group, text in found.items()}
         return (
             {group: value for group, (value, _) in values.items() if group not in self._needed},

@@ -4,14 +4,13 @@ Steps are reported from the first kind of line that has the metric. Only the who
 right kind. If it was not, the output is read once more by a reader that is told the right one.
 """
 
-import math
 from contextlib import suppress
 
-from hptune.objectives.conversion import encodable
 from hptune.objectives.reading.series import Ambiguous, Choice, Mention, Sample, Series, choose
 from hptune.objectives.reporter import Reporter, StopTrial, TrialError
 from hptune.storage.form import EITHER, ERROR, FILE, JSON, ONE_UNIT, OUTPUT, Form, same_unit
 from hptune.storage.trial import Metrics
+from hptune.values import encodable
 
 MAX_NAMES = 200
 MAX_KINDS = 500  # of line, beyond which they are not told apart
@@ -38,7 +37,6 @@ class Reader:
         self._plain: set[str] = set()  # needed names whose values are not numbers
         self._waiting: dict[str, Metrics] = {}  # by channel, other names' values since the last step
         self._needed: Metrics = {}  # likewise the needed names', from any channel
-        self._paused = False  # a value that would fail the trial came from a line that may not count
         self.bare: tuple[float, str] | None = None  # a number that is the whole last line, and that line
 
     def add(self, channel: str, metrics: Metrics, mentions: list[Mention], line: str, is_step: bool = True) -> None:
@@ -87,10 +85,6 @@ class Reader:
         return others
 
     def _step(self, channel: str, metrics: Metrics, line: str) -> None:
-        if not math.isfinite(value := metrics[self._metric]) and self._kinds is None:
-            self._paused |= not self._is_known(channel) and (channel.endswith(ERROR) or not math.isnan(value))
-        if self._paused:
-            return
         if (self._needed or self._waiting) and (others := self._between_steps(channel)):
             if self._metric == "seconds":  # for which every report is a step
                 metrics = others | metrics
@@ -146,7 +140,7 @@ class Reader:
 
     def followed(self, choices: dict[str, Choice]) -> bool:
         """Whether what has been reported is what should count."""
-        return not self._paused and self._leads == {name: choice.steps for name, choice in choices.items()}
+        return self._leads == {name: choice.steps for name, choice in choices.items()}
 
     def finish(self, choices: dict[str, Choice]) -> None:
         """Report what is no step, and the form."""

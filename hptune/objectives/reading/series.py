@@ -56,10 +56,11 @@ class Series:
 
     def result(self, goal: Goal) -> float:
         """The value that would count."""
-        if goal.score == "mean" and all(map(math.isfinite, self.values)):
-            return mean(self.values)
+        counted = self.values[-goal.window :]
+        if goal.averages and all(map(math.isfinite, counted)):
+            return mean(counted)
         if goal.score == "best" and self.name == goal.metrics[0]:
-            return min(self.values, key=goal.loss)
+            return min(filter(math.isfinite, self.values), key=goal.loss, default=math.nan)
         return self.values[-1]
 
     @property

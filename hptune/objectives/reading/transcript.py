@@ -12,7 +12,7 @@ from typing import IO
 
 import msgspec
 
-from hptune.inputs.references import is_script, reach
+from hptune.inputs.references import is_script, of_command
 from hptune.objectives.reading.file_state import FileState
 from hptune.storage.files import replacing
 
@@ -85,5 +85,5 @@ def _portable(words: list[str]) -> list[str]:
 
 
 def _code(words: list[str]) -> dict[str, FileState | None]:
-    code, named = reach(words)
+    code, named = of_command(words)
     return {ascii(path): FileState.of(str(path)) for path in code | set(filter(is_script, named))}

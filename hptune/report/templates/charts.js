@@ -52,7 +52,8 @@ chart($("#front"), () => {
   return scene;
 });
 
-function curveScene(trials) {
+function curveScene(all) {
+  const trials = all.filter((trial) => trial.curve.some(isNumber));
   const steps = (trial) =>
     trial.curve.map((_, index) =>
       index === trial.curve.length - 1 ? run.own.steps.of(trial) : index * (trial.stride ?? 1) + 1,
@@ -65,7 +66,9 @@ function curveScene(trials) {
   const lines = trials.map((trial) => ({
     trial,
     style: trial.leads && run.goal.length === 1 ? LINES.best : LINES[kindOf(trial)],
-    points: steps(trial).map((step, index) => [x.place(step), y.place(trial.curve[index])]),
+    points: steps(trial).flatMap((step, index) =>
+      isNumber(trial.curve[index]) ? [[x.place(step), y.place(trial.curve[index])]] : [],
+    ),
   }));
   const ends = lines.filter(
     ({ trial, points }) => points.length === 1 || !["ok", "breaks require"].includes(trial.status),
@@ -86,7 +89,7 @@ chart($("#curves"), () => {
 
 chart($("#workers"), () => {
   const { worker, started, ended } = run.own;
-  const trials = shown.filter((trial) => started.of(trial) !== null && trial.status !== "interrupted");
+  const trials = shown.filter((trial) => started.of(trial) !== null && !["interrupted", "open"].includes(trial.status));
   const end = (trial) => ended.of(trial) ?? Math.max(run.elapsed, started.of(trial));
   const x = clock(trials.flatMap((trial) => [started.of(trial), end(trial)]));
   const y = new Scale(worker, run.trials.map(worker.of));

@@ -1,6 +1,6 @@
 // Which trials are shown: those with a chosen status, in every dragged range, and true to what is typed.
 
-const STATUSES = ["ok", "stopped", "failed", "timeout", "breaks require", "not ranked", "running", "interrupted"];
+const STATUSES = ["ok", "stopped", "failed", "timeout", "breaks require", "not ranked", "running", "open", "interrupted"];
 const FRONT = "Pareto front";
 const chosenStatuses = new Set();
 const ranges = new Map(); // a column's id -> { range, slots }, as Scale.between gives them

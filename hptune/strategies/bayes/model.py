@@ -16,6 +16,7 @@ import numpy as np
 from hptune.space.dimensions import Array
 from hptune.strategies.bayes.features import Encoded, Features, Frame
 from hptune.strategies.constants import C
+from hptune.strategies.gaussian import squares, whitener
 
 JITTER = 1e-8  # of the largest variance, so that the covariance can always be factored
 LEVEL = 10.0  # so wide that the data alone say how good an unexplored place is
@@ -82,7 +83,7 @@ class Kernel:
         return Terms(r, self.signal * np.exp(-r), left.basis @ right.basis.T)
 
     def variances(self, scaled: Encoded) -> Array:
-        return Terms(np.zeros(1), self.signal, _squares(scaled.basis)).k
+        return Terms(np.zeros(1), self.signal, squares(scaled.basis)).k
 
     def noisy(self, covariance: Array) -> Array:
         """With noise on the data's points, which come first."""
@@ -107,15 +108,11 @@ class Kernel:
         return np.append(lengths, np.array([np.vdot(w, terms.matern), by_own.sum(), by_shared.sum(), by_noise]) / 2)
 
 
-def _squares(rows: Array) -> Array:
-    return np.einsum("ij,ij->i", rows, rows)
-
-
 def _distances(a: Array, b: Array) -> Array:
-    squares: Array = a @ (-2 * b.T)
-    squares += _squares(a)[:, None]
-    squares += _squares(b)
-    return np.sqrt(np.abs(squares, out=squares), out=squares)
+    total: Array = a @ (-2 * b.T)
+    total += squares(a)[:, None]
+    total += squares(b)
+    return np.sqrt(np.abs(total, out=total), out=total)
 
 
 def fit(data: Data, steps: int | None = None) -> Array:
@@ -140,7 +137,7 @@ class Process:
         points = data.points if pending is None else np.vstack([data.points, pending])
         self._seen = seen = self.kernel.scale(data.features(points, data.frame))
         covariance = self.kernel(seen, seen).k
-        self._whiten = np.linalg.inv(np.linalg.cholesky(self.kernel.noisy(covariance))).T
+        self._whiten = whitener(self.kernel.noisy(covariance))
         self._alpha = self._whiten[:, :n] @ ((data.y - data.is_loss * seen.trend[:n]) @ self._whiten[:n, :n])
         self.fitted = self._mean(seen, covariance)  # at the points, and then at the pending ones
 
@@ -154,7 +151,7 @@ class Process:
         """Means, variances, and the distances in length scales to the first point and to the nearest."""
         scaled = self.kernel.scale(encoded)
         cross = (terms := self.kernel(scaled, self._seen)).k
-        variances = self.kernel.variances(scaled) - _squares(cross @ self._whiten)
+        variances = self.kernel.variances(scaled) - squares(cross @ self._whiten)
         return self._mean(encoded, cross), variances, terms.r[:, 0], terms.r.min(axis=1)
 
     def covariance(self, encoded: Encoded) -> Array:
@@ -164,4 +161,4 @@ class Process:
 
     def left_out(self) -> Array:
         """Each point's mean as the other points predict it."""
-        return self.data.y - self._alpha / _squares(self._whiten)
+        return self.data.y - self._alpha / squares(self._whiten)
