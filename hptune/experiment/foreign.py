@@ -53,7 +53,7 @@ def _range(text: str) -> str:
     if re.search("choice|grid_search|Categorical", text):
         return "a list, such as [a, b]"
     if "normal" in text:
-        return f"{{type: {'log' * ('log' in text)}normal, mu: {low}, sigma: {high}}}"
+        return f"{{type: {'lognormal' if 'log' in text else 'normal'}, mu: {low}, sigma: {high}}}"
     whole = low.isdigit() and high.isdigit()
     if whole and re.search(r"range\(", text):
         high = str(int(high) - 1)

@@ -79,7 +79,7 @@ def _expressions(experiment: Experiment, known: list[str]) -> Problems:
         except ValueError as error:
             yield place, str(error)
             continue
-        fix = "Quote it if it is text" + "; a metric's limit goes under require" * (place[0] == "constraints")
+        fix = "Quote it if it is text" + ("; a metric's limit goes under require" if place[0] == "constraints" else "")
         for name in [name for name in names if name not in known]:
             yield place, f"'{name}' is not a parameter. {fix}. {suggest(name, known)}"
 

@@ -33,6 +33,7 @@ class KnownInputs:
         self.fingerprinter = Fingerprinter(self.is_ignored, self.watched)
         self._keys = {self._path(key): key for key in self.state.files}
         self.files = {path: self.state.files[key] for path, key in self._keys.items()}
+        self._quiet_since = log.last_activity()
         self.updates = InputState()  # that the journal does not have yet
 
     def _path(self, key: str) -> str:
@@ -72,6 +73,11 @@ class KnownInputs:
             if entry.role in roles and entry.fingerprint and not entry.fingerprint.matches(now := self.take(path)):
                 found[path] = now
         return {path: now for path, now in found.items() if not self.is_ignored(path) and self._counts(path, now)}
+
+    def changed_since_last_run(self) -> list[str]:
+        """The `unsure` files that were changed after the last run's trials had ended."""
+        changed = filter(os.path.isfile, self.changes(["unsure"]))
+        return [path for path in changed if os.stat(path).st_ctime > self._quiet_since]
 
     def _counts(self, path: str, now: Fingerprint) -> bool:
         """What trials wrote may be cleared away, and so may temporary files."""

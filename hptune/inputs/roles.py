@@ -16,6 +16,8 @@ from hptune.inputs.known import KnownInputs, parents
 from hptune.inputs.references import is_script
 from hptune.storage.versions import Fingerprint, Input, Role
 
+CLOCK_TICK = 10_000_000  # nanoseconds by which a file's time may lag behind the clock
+
 
 @dataclass
 class Undecided:
@@ -77,8 +79,9 @@ class Roles:
         for path in paths:
             folders.update(parents(path))
             if (entry := known.files.get(path)) and entry.role in ("data", "unsure", "cache"):
-                if entry.role != "cache":
-                    known.put(path, Input("cache", entry.fingerprint))
+                is_intact = entry.fingerprint and entry.fingerprint.matches(known.take(path))  # only opened to write
+                if entry != (cache := Input("cache", entry.fingerprint if is_intact else None)):
+                    known.put(path, cache)
                 self._undecided.setdefault(path, Undecided(entry.fingerprint.stamp if entry.fingerprint else ""))
         for folder in folders & known.files.keys():
             self._note_written_folder(folder)
@@ -96,7 +99,7 @@ class Roles:
 
     def note_whole_trial(self, began: int) -> None:
         """A trial has run from its start, at this time, to its end."""
-        self._last_whole_trial = began
+        self._last_whole_trial = began - CLOCK_TICK
         if self._undecided and began >= self._looked:
             for path in list(self._undecided):
                 self._look_at(path)

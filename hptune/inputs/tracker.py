@@ -15,7 +15,8 @@ from hptune.storage.trial import Trial
 from hptune.storage.versions import MISSING, Fingerprint, Input, InputState, Role
 from hptune.throttle import Throttle
 
-CHECK_SHARE = 0.02  # of the run's time, at most, for looking at the files on disk
+CHECK_SHARE = 0.02  # of the run's time, at most, for looking at the files on disk when a trial ends
+POLL_SHARE = 0.01  # and while trials run
 INPUTS: tuple[Role, ...] = ("code", "watched", "data")
 
 
@@ -42,13 +43,14 @@ class InputTracker:
         self._variables: set[str] = set()  # that the user's code reads
         self._loaded: dict[int, Loaded] = defaultdict(Loaded)  # by worker process
         self._on_disk: Changes = {}  # as of the last check
-        self._checks = Throttle(CHECK_SHARE)
+        self._checks, self.polls = Throttle(CHECK_SHARE), Throttle(POLL_SHARE)
         self.unchecked: list[tuple[Trial, Loaded]] = []  # the trials that have finished since then
         self.edits: dict[str, None] = {}  # the paths whose change has affected this run
 
     def changes(self) -> list[str]:
         """Since the log's last run. No trial runs between two runs, so these are the user's."""
-        return self.known.describe(self.known.changes([*INPUTS, "cache"])) + self.known.changed_variables()
+        paths = [*self.known.changes([*INPUTS, "cache"]), *self.known.changed_since_last_run()]
+        return self.known.describe(paths) + self.known.changed_variables()
 
     def begin(self, declared: Declared, accept: bool) -> None:
         """With `accept`, the user has declared that the files as they are now give the same results as before."""
@@ -142,6 +144,14 @@ class InputTracker:
                 trial.version = version
                 corrected.append(trial)
         return corrected
+
+    def poll(self) -> int:
+        """The version that a running trial may have read just now: from disk, or from its worker's memory."""
+        with self.polls:
+            changes = self.known.changes(INPUTS)
+        for loaded in self._loaded.values() if self.edits else ():
+            changes = loaded.changes | changes
+        return self.known.version_of(changes)
 
     def forbids_trials(self) -> bool:
         """Whether code or a watched file has changed, so that further trials would be in vain."""

@@ -105,8 +105,9 @@ def pack(found: dict[Address, Any], prints: dict[Address, str]) -> bytes:
         return pickle.dumps((sys.argv, cloudpickle.dumps((own, main, others, script))))
     except Exception as error:
         names = ", ".join(name for (module, name), mark in prints.items() if mark == "unknown" and module == "__main__")
+        because = f", because of {names}" if names else ""
         raise InputError(
-            f"it cannot be sent to a worker{f', because of {names}' * bool(names)}: {error}.\n"
+            f"it cannot be sent to a worker{because}: {error}.\n"
             "  Make such a thing inside the objective or in setup, or pass debug=True to run trials in this process",
             "objective",
         ) from None

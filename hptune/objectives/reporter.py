@@ -1,18 +1,16 @@
 """The one way in for an objective's results: from `yield`, `trial.report`, a returned value, lines or a file."""
 
 import math
-import os
 import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from itertools import count
 from typing import Any, NoReturn
 
 from hptune.objectives.curve import Curve, Step, are_numbered, kept_before
 from hptune.objectives.messages import Job, Outcome, Task
 from hptune.objectives.step_log import Earlier, Line, StepLog
-from hptune.storage.files import OUTPUT
+from hptune.storage.files import move_aside
 from hptune.storage.form import Form
 from hptune.storage.trial import Metrics, Steps
 from hptune.values import is_number
@@ -89,7 +87,7 @@ class Reporter:
 
     def add_missed(self, rows: list[Metrics]) -> None:
         """`rows` are the last attempt's steps, from its metrics files. It may have written more than were read."""
-        steps, attempt, _ = self.earlier
+        steps, attempt = self.earlier.steps, self.earlier.attempt
         known = sum(step.attempt == attempt for step in steps)
         seconds = steps[-1].seconds if steps else 0.0
         with suppress(TrialError):
@@ -107,10 +105,14 @@ class Reporter:
                 self.stopped = True
                 raise StopTrial
         elif self.job.goal.averages or "seconds" in self.job.needs:  # then a step that is there twice would count
-            _move_aside(self.job.folder_name(self.task.number))
+            move_aside(self.job.folder_name(self.task.number))
             steps.clear()
             self._clear()
             self._log.write(Line(0, [], self.earlier.attempt))
+
+    def note_stop(self) -> None:
+        """For a trial whose result another process will tell."""
+        self._log.write(Line(len(self.curve), [], self.earlier.attempt + 1, stopped=True))
 
     def note_files(self, states: Any) -> None:
         """For `add_missed`, should this attempt be interrupted."""
@@ -246,10 +248,3 @@ def _require(metrics: Metrics, name: str, finite: bool) -> None:
     if finite and not _is_finite(value := metrics[name]):
         shown = "NaN, infinite or None" if value is None else f"{value!r:.80}"
         raise TrialError(f"the metric '{name}' is {shown}, not a finite number")
-
-
-def _move_aside(folder: str) -> None:
-    """Leave a trial an empty folder. What it had saved goes to one such as 12.attempt-1 beside it."""
-    if os.path.isdir(folder) and set(os.listdir(folder)) - {OUTPUT}:
-        os.rename(folder, next(name for n in count(1) if not os.path.lexists(name := f"{folder}.attempt-{n}")))
-        os.mkdir(folder)

@@ -24,6 +24,7 @@ class Line(msgspec.Struct, array_like=True):
     steps: list[Step]
     attempt: int = 0
     files: Any = None  # the states of the trial's own metrics files, as this attempt found them
+    stopped: bool = False  # early, after these steps
 
 
 class Earlier(NamedTuple):
@@ -32,6 +33,7 @@ class Earlier(NamedTuple):
     steps: list[Step]
     attempt: int  # the last one
     files: Any  # as in `Line`
+    stopped: bool = False
 
 
 class StepLog:
@@ -47,15 +49,15 @@ class StepLog:
         self._lock = threading.Lock()
 
     def read(self) -> Earlier:
-        steps, attempt, files = list[Step](), -1, None
+        steps, attempt, files, stopped = list[Step](), -1, None, False
         with suppress(OSError), open(self._path, "rb") as lines:
             for text in lines:
                 with suppress(msgspec.DecodeError):  # cut short by a kill
                     line = msgspec.json.decode(text, type=Line)
                     steps[line.first :] = line.steps
                     files = line.files if line.attempt != attempt or line.files is not None else files
-                    attempt = line.attempt
-        return Earlier(steps if all(self._metric in step.metrics for step in steps) else [], attempt, files)
+                    attempt, stopped = line.attempt, line.stopped
+        return Earlier(steps if all(self._metric in step.metrics for step in steps) else [], attempt, files, stopped)
 
     def write(self, line: Line) -> None:
         with suppress(OSError):  # the log's own writes will say what is wrong

@@ -57,7 +57,8 @@ class Suggestions:
                 problem = f"which is inactive for {spell(self._params)}. Widen or remove its when"
             else:
                 close = suggest(name, self._job.names)
-                problem = f"which the space lacks. Add {name}: {spec}" + f". {close}" * close.startswith("Did")
+                problem = f"which the space lacks. Add {name}: {spec}"
+                problem += f". {close}" if close.startswith("Did") else ""
             self._fail(MismatchError(f"the objective asks for '{name}', {problem}", "space"))
         self.unread.discard(name)
         return self._params[name]

@@ -83,6 +83,7 @@ class Runner:
                 return
             if self._experiment.cluster:
                 self._executor.expect(self._trials_left())
+            self._study.poll_inputs()
             for update in self._wait():
                 self._handle(update)
             if self._signals.heard:
@@ -195,6 +196,7 @@ class Runner:
 
     def _submit_again(self, assignment: Assignment, outcome: Outcome) -> None:
         self._study.note_attempt(outcome)
+        self._study.drop_work_on_other_inputs(assignment.trial)
         assignment.task.form, assignment.task.again = self._log.state.form, True
         self._executor.submit(assignment.task, assignment.worker)
 

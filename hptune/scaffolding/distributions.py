@@ -48,7 +48,9 @@ def convert(given: Spec, grid: bool, lose: Callable[[str], None]) -> Any:
 
 def _implied(keys: Spec) -> str:
     if "value" in keys or "values" in keys:
-        return "constant" if "value" in keys else "categorical" + "_w_probabilities" * ("probabilities" in keys)
+        if "value" in keys:
+            return "constant"
+        return "categorical_w_probabilities" if "probabilities" in keys else "categorical"
     return "int_uniform" if type(keys.get("min")) is type(keys.get("max")) is int else "uniform"
 
 

@@ -107,6 +107,13 @@ def forget_steps(folder: str) -> None:
         os.unlink(steps_file(folder))
 
 
+def move_aside(folder: str) -> None:
+    """Leave a trial an empty folder. What it had saved goes to one such as 12.attempt-1 beside it."""
+    if os.path.isdir(folder) and set(os.listdir(folder)) - {OUTPUT}:
+        os.rename(folder, next(name for n in count(1) if not os.path.lexists(name := f"{folder}.attempt-{n}")))
+        os.mkdir(folder)
+
+
 def storable(path: str) -> str:
     """JSON cannot hold a name's undecodable bytes. They go after a NUL, which no path has."""
     return path if path.isascii() else re.sub("[\udc80-\udcff]", lambda match: f"\0{ord(match[0]):x}", path)

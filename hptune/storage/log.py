@@ -16,6 +16,7 @@ from hptune.storage.trial import Goal, Running, Steps, Trial, trial_seed
 from hptune.storage.versions import InputState, from_sources
 from hptune.values import Params, identity, is_number
 
+CLOCK_SECONDS = 5.0  # a run writes to its journal at least this often, so a kill forgets no more of a time budget
 FORMAT = 1
 SIGNATURE = b'{"format": %d, "experiment": ' % FORMAT  # how a snapshot begins
 
@@ -114,6 +115,12 @@ class Log:
         output = Path(self.experiment.get("output") or "/")
         is_below = not output.is_absolute() and ".." not in output.parts and output.name == self.files.log.name
         return (self.files.home / output.name).parents[len(output.parts) - 1] if is_below else Path.cwd()
+
+    def last_activity(self) -> float:
+        """The time by which the last run's trials had surely ended. A killed run's had their `grace` to do so."""
+        times = [path.stat().st_mtime for path in (self.files.log, self.files.journal) if path.exists()]
+        grace: float = self.experiment.get("grace", 0)
+        return max(times, default=0) + (CLOCK_SECONDS + grace if self.state.journal else 0)
 
     def seed_of(self, trial: Running | Trial) -> int:
         return trial_seed(self.state.seed or 0, trial) if trial.seed is None else trial.seed

@@ -8,13 +8,12 @@ from typing import BinaryIO
 from hptune.errors import RunError
 from hptune.storage.files import create, replacing, sync
 from hptune.storage.lock import Lock
-from hptune.storage.log import SIGNATURE, Event, Log, encode, journal_line
+from hptune.storage.log import CLOCK_SECONDS, SIGNATURE, Event, Log, encode, journal_line
 from hptune.throttle import Throttle
 
 SYNC_SECONDS = 1.0
 SNAPSHOT_SECONDS = 2.0
 SNAPSHOT_SHARE = 0.03  # of the run's time, at most
-CLOCK_SECONDS = 5.0  # how much of a time budget a kill can forget
 
 
 class Storage:

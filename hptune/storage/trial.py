@@ -79,6 +79,7 @@ class Running(Struct, omit_defaults=True, gc=False):
     seed: int | None = None
     curve: Values = []
     asked_at: float | None = None  # by the wall clock, for a trial that is open until somebody tells its result
+    version: Index = 0  # of the inputs, if they were changed at some time while it ran
 
     def state(self, is_run_live: bool) -> str:
         return "open" if self.asked_at is not None else "running" if is_run_live else "interrupted"

@@ -16,7 +16,6 @@ from hptune.errors import InputError, RunError
 from hptune.experiment.loading import as_plain, load_experiment, stored_experiment
 from hptune.experiment.model import Experiment
 from hptune.objectives.messages import Task
-from hptune.objectives.reporter import Reporter
 from hptune.storage.export import write_table
 from hptune.storage.files import Files
 from hptune.storage.lock import Lock
@@ -24,7 +23,7 @@ from hptune.storage.log import Event, read_log
 from hptune.storage.results import Results
 from hptune.storage.storage import FileStorage
 from hptune.storage.trial import Metrics, Running, Trial
-from hptune.study.manual_trial import ManualTrial, bad_result, known_result, outcome_of
+from hptune.study.manual_trial import ManualTrial, bad_result, known_result, outcome_of, reporter_of
 from hptune.study.resume import IfExists, PendingStudy, files_of, track_inputs
 from hptune.study.study import Study
 from hptune.study.tables import read_table
@@ -88,7 +87,7 @@ class ManualStudy:
             if isinstance(trial, ManualTrial):
                 reporter = trial.reporter
             else:
-                reporter = Reporter(study.job, Task(running.number, running.params, 0, again=True), lambda steps: None)
+                reporter = reporter_of(study, Task(running.number, running.params, 0))
             reporter.set_seconds(max(0.0, time.time() - (running.asked_at or 0)))
             if failed and result is not None:
                 raise InputError(f"Trial {running.number} cannot both fail and have a result. Give one of the two")

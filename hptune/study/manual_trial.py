@@ -25,8 +25,7 @@ class ManualTrial:
     def __init__(self, study: Study, trial: Running) -> None:
         task = study.task(trial)
         self.number, self.params, self.seed = task.number, deepcopy(task.params), task.seed
-        task.again = True  # another process may have reported steps for it
-        self.reporter, self._has_begun = Reporter(study.job, task, lambda steps: None), False
+        self.reporter, self._has_begun = reporter_of(study, task), False
 
     @property
     def dir(self) -> Path:
@@ -42,22 +41,34 @@ class ManualTrial:
             metrics, number = as_metrics(result, reporter.job), as_step_number(step)
             os.makedirs(reporter.job.trials, exist_ok=True)
             if not self._has_begun and reporter.has_steps:
-                reporter.begin()
-            self._has_begun = True
+                with suppress(StopTrial):
+                    reporter.begin()
+            self._has_begun, reporter.stopped = True, False  # whoever goes on has chosen not to stop
             try:
                 reporter.report(metrics, number=number)
             finally:
                 reporter.close()
+                if reporter.stopped:
+                    reporter.note_stop()
+                    reporter.close()
                 if error := reporter.error:
                     reporter.error = None
                     raise error
 
     def should_prune(self) -> bool:
-        """Whether early stopping has ended the trial. Then tell it without a result."""
+        """Whether early stopping would end the trial at its last step. To stop it, tell it without a result."""
         return self.reporter.stopped
 
     def __repr__(self) -> str:
         return f"<Trial {self.number}: {self.params}>"
+
+
+def reporter_of(study: Study, task: Task) -> Reporter:
+    """With the steps that any process has reported for the trial."""
+    task.again = True
+    reporter = Reporter(study.job, task, lambda steps: None)
+    reporter.stopped = reporter.earlier.stopped
+    return reporter
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from hptune.experiment.model import Experiment
 from hptune.inputs.tracker import InputTracker, Loaded
 from hptune.objectives.messages import Outcome, Task
-from hptune.storage.files import Files, forget_steps
+from hptune.storage.files import Files, forget_steps, move_aside
 from hptune.storage.log import Event, Log, State
 from hptune.storage.storage import Storage
 from hptune.storage.trial import Metrics, Running, Trial
@@ -102,6 +102,7 @@ class Study:
         return True
 
     def start(self, trial: Running) -> Task:
+        self.drop_work_on_other_inputs(trial)
         trial.started, trial.seed = self.storage.elapsed(), self.log.seed_of(trial)
         self.storage.record(Event(started=trial))
         return self.task(trial)
@@ -121,6 +122,23 @@ class Study:
         """An attempt has ended without finishing its trial."""
         self.resumed.add(outcome.number)
         self._note_inputs(outcome, is_whole=False)
+
+    def poll_inputs(self, now: bool = False) -> None:
+        """Call often. An attempt that is killed cannot say what it has read, so changes are noted while it runs."""
+        if self.inputs and (now or self.inputs.polls.is_due):
+            version, accepts = self.inputs.poll(), self.log.state.inputs.accepts
+            for trial in () if accepts(version) else self.log.unfinished():
+                if accepts(trial.version) and trial.asked_at is None and trial not in self.waiting:
+                    trial.version = version
+                    self.storage.record(Event(inputs=self.inputs.take_updates(), started=trial))
+
+    def drop_work_on_other_inputs(self, trial: Running) -> None:
+        """Before a further attempt, which must not go on from steps or checkpoints of another version."""
+        if not self.log.state.inputs.accepts(trial.version):
+            move_aside(folder := self.job.folder_name(trial.number))
+            forget_steps(folder)
+            trial.version, trial.curve = 0, []
+            self.storage.record(Event(started=trial))
 
     def _note_inputs(self, outcome: Outcome, is_whole: bool) -> Loaded:
         if not self.inputs:
@@ -185,6 +203,7 @@ class Study:
     def end_run(self) -> None:
         """Call once the trials' processes have ended."""
         if self.inputs:
+            self.poll_inputs(now=bool(self.log.running))
             corrected = self.inputs.end(declared_inputs(self.experiment))
             accepts = self.log.state.inputs.accepts
             cleared = [

@@ -177,7 +177,7 @@ def test_a_trial_that_loses_workers_goes_on_for_as_long_as_it_gets_further(proje
             saved = trial.dir / "step"
             step = int(saved.read_text()) if saved.exists() else 0
             saved.write_text(str(step + (x == "advances")))
-            trial.report(step)
+            trial.report(step, step=step)
             if step < 4:
                 os.killpg(0, signal.SIGTERM)  # the keeper too, as when a job ends
                 time.sleep(60)

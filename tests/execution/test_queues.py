@@ -46,7 +46,7 @@ def test_an_expired_job_is_replaced_and_its_trial_goes_on(project, batch):
                     time.sleep(0.3)
                     return saved.write_text(str(step)) and -1  # what it has so far is no result
                 print("step", step)
-                trial.report(10 - step)
+                trial.report(10 - step, step=step)
     """
     project.experiment(code, cluster={"slurm": JOB}, budget=1)
     run = project.start()

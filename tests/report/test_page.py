@@ -1,6 +1,7 @@
 """What the report shows of each kind of run, in a real browser."""
 
 import subprocess
+from functools import partial
 
 import pytest
 import yaml
@@ -49,8 +50,12 @@ def test_a_command_that_prints_its_error_and_a_copied_command_that_runs(project,
     report = visit()
     assert report.text("#causes").endswith("status 1: Error: no data")
     report.page.click("#tiles button")
-    done = subprocess.run(report.copy("Copy command"), shell=True, cwd=project.folder, capture_output=True, text=True)
-    assert done.stdout == "loss=1\n" and (project / "results.rerun-1/m").exists()
+    project.cli("rerun")
+    project.write("results.rerun-1/m", "the final model")
+    copied = partial(subprocess.run, report.copy("Copy command"), shell=True, cwd=project.folder, capture_output=True)
+    assert copied().stdout == b"loss=1\n" and project.lines("results.rerun-1/m") == ["the final model"]
+    assert (project / f"results.rerun-of-{project.best()['number']}/m").exists()
+    assert copied().returncode == 1  # a second use would overwrite what the first has saved
 
 
 def test_secrets_stay_out_and_the_page_is_as_private_as_the_log(project, visit):

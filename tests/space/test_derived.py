@@ -31,7 +31,7 @@ def test_every_strategy_derives_and_keeps_to_special_values(strategy):
         "inverse": derived("1 / x"),  # undefined at a bound, which only a grid is sure to meet
     }
     keys = {"args": {"parts": 2}, "constraints": ["head != 12"], "start": [{"width": 16, "decay": 0, "x": 1}]}
-    keys["constraints"] += ["x > 0"] * isinstance(strategy, dict)
+    keys["constraints"] += ["x > 0"] if isinstance(strategy, dict) else []
     trials = simulate(lambda p: p["head"] + p["x"], 25, resume_at=15, space=space, strategy=strategy, **keys)
     assert trials[0].params == {"width": 16, "decay": 0, "x": 1, "head": 8, "sizes": [16, 8], "inverse": 1}
     assert len({repr(trial.params) for trial in trials}) == 25

@@ -35,6 +35,38 @@ def test_a_stored_format_1_log_opens_and_resumes(project):
     assert project.trials[:20] == stored and len(project.trials) == 22
 
 
+@pytest.fixture
+def log_of_57a2ab4(project):
+    """That release was killed in trial 6, whose steps so far have the best value of all."""
+    shutil.copytree(Path(__file__).with_name("format-1-57a2ab4"), project.folder, dirs_exist_ok=True)
+    return project
+
+
+def test_a_log_of_57a2ab4_opens_whole_and_its_interrupted_trial_goes_on(log_of_57a2ab4):
+    project, stored = log_of_57a2ab4, log_of_57a2ab4.trials
+    results = hptune.load(project / "results.json")
+    for trial, fields in zip(results.trials, stored, strict=True):
+        assert {name: getattr(trial, name) for name in fields} == fields
+    assert [(trial.number, trial.curve) for trial in results.running] == [(6, [1, 0.5, 0.1])]
+    project.cli("report")
+    project.run()
+    assert project.trials[:6] == stored and len(project.trials) == 8
+    assert (project.best()["number"], project.best()["curve"]) == (6, [1, 0.5, 0.1, 0.2, 0.3, 0.4])
+
+
+@pytest.mark.parametrize("resumed", [False, True])
+@pytest.mark.parametrize(
+    ("stored", "name"),
+    [("format-1", "train.py"), ("format-1-57a2ab4", "train.py"), ("format-1-57a2ab4", "data/target.txt")],
+)
+def test_a_stored_log_still_notices_a_change(project, stored, name, resumed):
+    shutil.copytree(Path(__file__).with_name(stored), project.folder, dirs_exist_ok=True)
+    if resumed:
+        project.run()
+    project.write(name, (project / name).read_text() + "\n1")
+    assert f"{name} changed" in project.run("--budget", 30, status=2).stderr
+
+
 def test_a_tie_goes_to_the_lower_number(project):
     project.tune("def f(x): return 0.0", maximize="score")
     assert project.best()["number"] == 0

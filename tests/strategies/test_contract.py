@@ -125,7 +125,10 @@ def test_maximizing_is_minimizing_the_negative(strategy):
     "function", [lambda p: None, lambda p: 1.0, lambda p: None if p["a"] > 0.5 else 1e300 * p["a"]]
 )
 def test_failures_ties_and_huge_values_do_not_stop_it(strategy, function):
-    assert len(simulate(function, 40, strategy=strategy, **SPACES["continuous"])) == 40
+    trials = simulate(function, 40, strategy=strategy, **SPACES["continuous"])
+    space = load_experiment(SPACES["continuous"], purpose="count").search_space
+    assert len(set(texts(trials))) == 40 and all(space.contains(trial.params) for trial in trials)
+    assert [trial.value for trial in trials] == [function(trial.params) for trial in trials]
 
 
 def test_start_points_come_first_and_once(strategy):

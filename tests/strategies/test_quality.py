@@ -8,6 +8,7 @@ import pytest
 
 from benchmarks import awkward
 from benchmarks.awkward import PROBLEMS, final_loss
+from hptune.strategies.genetic import fittest_first
 from tests.support import UNIT, simulate
 
 CUBE = {f"x{i}": UNIT for i in range(4)}
@@ -46,7 +47,25 @@ def test_bayes_is_no_worse_than_random_on_awkward_problems(name):
 def test_bayes_stands_the_extremes_of_floats(values, repeats):
     for seed in range(5):
         rng = random.Random(seed)
-        assert len(simulate(lambda _, rng=rng: rng.choice(values), 30, space=CUBE, repeats=repeats, seed=seed)) == 30
+        trials = simulate(lambda _, rng=rng: rng.choice(values), 30, space=CUBE, repeats=repeats, seed=seed)
+        assert len(trials) == 30 and {trial.value for trial in trials} == set(values)
+        points = [tuple(trial.params.values()) for trial in trials if not trial.repeat and not trial.held_out]
+        assert len(set(points)) == len(points) >= 15 and 0 <= np.min(points) <= np.max(points) <= 1
+        assert np.ptp(points[-10:], axis=0).max() > 0.1  # it has not got stuck at one place
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("scale", [1e-300, 1e300])
+def test_bayes_finds_the_same_place_on_any_scale(scale):
+    best = min(simulate(lambda params: scale * bowl(params), 40, space=CUBE), key=lambda trial: trial.value)
+    assert bowl(best.params) < 0.01
+
+
+def test_genetic_keeps_the_ends_of_the_front_although_infeasible_points_lie_beyond_them():
+    front = [[0, 1, 9], [0, 3, 7], [0, 4, 6], [0, 4.1, 5.9], [0, 9, 1]]
+    infeasible = [[1, 0, 20], [1, 20, 0], [1, 0.5, 0.5]]
+    order = fittest_first(np.array(front + infeasible))
+    assert set(order[:2]) == {0, 4} and set(order[:5]) == set(range(5))
 
 
 def test_bayes_learns_to_avoid_a_region_that_fails():

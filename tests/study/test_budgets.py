@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.support import UNIT
 
 FALLS = "def f(x, trial): return max(10 - trial.number, 7)"
@@ -62,3 +64,10 @@ def test_grid_size_learns_what_drives_the_time(project):
     project.write("results.json", json.dumps(log))
     project.experiment(space={"n": [1, 2, 4, 8, 16]})
     assert 250 < json.loads(project.cli("grid-size", "--json").stdout)["seconds"] < 500  # 310, and 117 by the mean
+
+
+@pytest.mark.parametrize(("written", "option"), [("2h", 2), (2, "2h"), ({"time": "2h", "trials": 9}, 2)])
+def test_the_budget_option_keeps_the_other_limits(project, written, option):
+    project.experiment("def f(x): return x", budget=written)
+    project.run("--budget", option)
+    assert project.log["experiment"]["budget"].items() >= {"time": 7200, "trials": 2}.items()

@@ -147,3 +147,53 @@ def test_rerun_runs_a_stopped_command_to_its_end_and_says_what_failed(anywhere):
     anywhere.write("t.sh", "exit 3")
     message = anywhere.cli("rerun", status=1).stderr
     assert "t.sh changed" in message and "status 3" in message
+
+
+SAVES_METRICS = """
+    def f(x, trial):
+        for name in ("model.pt", "metrics.csv", "events.out.tfevents.1"):
+            (trial.dir / name).write_text(str(x))
+        return x
+"""
+
+
+def test_keep_deletes_a_model_only_when_a_new_trial_displaces_it_and_spares_metrics(project):
+    def saved(name):
+        return sorted(float(path.read_text()) for path in project.folder.glob(f"results.trials/*/{name}"))
+
+    keys = {"keep": 1, "strategy": {"name": "grid", "order": "lexicographic"}, "budget": 9}
+    project.tune(SAVES_METRICS, space={"x": [3, 1, 4]}, **keys)
+    project.tune(space={"x": [4, 5]}, **keys)  # a slip, which leaves the winner outside the space
+    project.tune(space={"x": [3, 1, 4]}, **keys)
+    assert saved("model.pt") == [1] and saved("metrics.csv") == saved("*tfevents*") == [1, 3, 4, 5]
+    project.tune(space={"x": [0, 1]}, **keys)
+    assert saved("model.pt") == [0]
+
+
+def test_rerun_overwrites_nothing_that_is_named_by_a_trials_number(project):
+    project.write("t.sh", "mkdir -p runs/$2; echo $1 $3 > runs/$2/model; echo $1")
+    project.tune(command="sh t.sh {x} {trial.number} {trial.seed}")
+    before = {path: path.read_text() for path in project.folder.glob("runs/*/model")}
+    for options in ([], [], ["--seeds", 3]):
+        project.cli("rerun", *options)
+    after = {path: path.read_text() for path in project.folder.glob("runs/*/model")}
+    assert after.items() >= before.items() and len(after) == 3 + 5
+
+
+def test_rerun_from_another_project_runs_the_logs_own(project):
+    project.write("t.sh", "echo $1")
+    project.tune(command="sh t.sh {x}", space={"x": [1, 2]})
+    project.write("other/t.sh", "echo 77")
+    project.folder /= "other"
+    assert json.loads(project.cli("rerun", "../results.json", "--json").stdout)["value"] == 1
+
+
+def test_rerun_with_other_values(project):
+    space = {"x": [1, 2], "double": {"type": "derived", "value": "2 * x"}}
+    project.tune("def f(x, double, epochs): return x + double + epochs", space=space, args={"epochs": 10})
+    log = (project / "results.json").read_bytes()
+    assert json.loads(project.cli("rerun", "--set", "epochs=50", "--json").stdout)["value"] == 53
+    assert json.loads(project.cli("rerun", "--set", "x=1e2", "--set", "epochs=0", "--json").stdout)["value"] == 300
+    assert "Did you mean 'epochs'" in project.cli("rerun", "--set", "epoch=50", status=2).stderr
+    assert "NAME=VALUE" in project.cli("rerun", "--set", "epochs", status=2).stderr
+    assert (project / "results.json").read_bytes() == log

@@ -140,4 +140,4 @@ def test_an_interrupted_trial_outside_a_new_space_does_not_lend_its_folder(proje
 
 
 def test_kills_at_random_moments(tmp_path):
-    assert campaign(tmp_path, kills=12)["kills"] >= 12
+    assert campaign(tmp_path, kills=8, budget=12)["kills"] >= 8

@@ -48,7 +48,8 @@ class Diagnosis:
         for series in sorted(rivals, key=lambda series: -len(series.values))[:SHOWN]:
             value, fixes = brief(series.result(self.job.goal), 6), self._picks(series, rivals)
             lines += ["", f"  {series.last.excerpt}"]
-            lines += [f"  gives {value}, from {count(len(series.values), 'line')}." + " To pick it:" * bool(fixes)]
+            offer = " To pick it:" if fixes else ""
+            lines += [f"  gives {value}, from {count(len(series.values), 'line')}.{offer}"]
             lines += [f"      {fix}" for fix in fixes[:1]] + [f"    or:\n      {fix}" for fix in fixes[1:]]
         return "\n".join([*lines, "", "Put the YAML for the right one in the experiment, or give each its own name."])
 

@@ -1,0 +1,331 @@
+"""How the attempts at an interrupted trial join, and what steps count as."""
+
+import json
+import math
+import os
+import signal
+import statistics
+import sys
+from contextlib import suppress
+
+import pytest
+
+from hptune.experiment.loading import load_experiment
+from hptune.objectives.messages import Outcome
+from hptune.objectives.reporter import Reporter, StopTrial, TrialError
+from hptune.study.study import Study
+from tests.support import UNIT, wait_until
+
+PYTHON = sys.executable
+IN_ORDER = {"name": "grid", "order": "lexicographic"}
+
+
+@pytest.fixture
+def study_of(tmp_path):
+    def make(**keys):
+        (tmp_path / "results.trials").mkdir(exist_ok=True)
+        keys = {"minimize": "loss", "space": {"x": UNIT}, "strategy": "random"} | keys
+        return Study(load_experiment(keys | {"output": str(tmp_path / "results.json")}, purpose="ask"))
+
+    return make
+
+
+def run_trial(study, *attempts):
+    """Each attempt is a list of results, or a dict of them by their numbers. All but the last end in a crash."""
+    task = study.ask()
+    for steps in attempts:
+        reporter = Reporter(study.job, task, lambda steps: None)
+        with suppress(StopTrial):
+            reporter.begin()
+            for number, result in steps.items() if isinstance(steps, dict) else [(None, each) for each in steps]:
+                reporter.report(result if isinstance(result, dict) else {"loss": result}, number=number)
+        reporter.close()
+        task.again = True
+    return study.tell(reporter.finish())
+
+
+def test_a_value_that_recurs_does_not_cut_the_curve(study_of):
+    study = study_of(minimize=None, maximize="loss", score="best")
+    assert run_trial(study, [0.5, 0.9, 0.6], [0.5, 0.4]).value == 0.9
+    assert run_trial(study, {0: 0.5, 1: 0.9, 2: 0.6}, {3: 0.5, 4: 0.4}).value == 0.9
+
+
+@pytest.mark.parametrize("first", [0, 4, 7], ids=["starts over", "old checkpoint", "goes on"])
+def test_a_step_replaces_those_from_its_number_on(study_of, first):
+    trial = run_trial(study_of(score="mean"), {n: n + 100 for n in range(7)}, {n: n for n in range(first, 10)})
+    assert trial.curve == [n + 100 * (n < first) for n in range(10)] and trial.step_numbers == list(range(10))
+    assert trial.value == pytest.approx(statistics.mean(trial.curve))
+
+
+@pytest.mark.parametrize(
+    ("keys", "name"), [({}, "epoch"), ({}, "step"), ({"step": "fold"}, "fold")], ids=["epoch", "step", "named"]
+)
+def test_a_number_may_stand_beside_the_metric(study_of, keys, name):
+    steps = [{"loss": loss, name: number} for number, loss in enumerate([3, 1, 2])]
+    trial = run_trial(study_of(score="best", **keys), steps[:2], steps[1:])
+    assert (trial.curve, trial.best_step) == ([3, 1, 2], 1)
+
+
+def test_without_numbers_last_takes_the_last_attempt(study_of):
+    trial = run_trial(study_of(), [9, 8, 7], [6, 5])
+    assert (trial.value, trial.curve, trial.joined_blindly) == (5, [6, 5], True)
+
+
+@pytest.mark.parametrize("score", ["mean", {"last": 3}])
+def test_without_numbers_a_mean_starts_over_in_an_empty_folder(study_of, score):
+    study = study_of(score=score)
+    (folder := study.job.folder(0)).mkdir()
+    (folder / "checkpoint").touch()
+    assert run_trial(study, [9, 8], [1, 2, 3]).value == 2
+    assert not any(folder.iterdir()) and (folder.with_name("0.attempt-1") / "checkpoint").exists()
+
+
+def test_without_numbers_an_interrupted_trial_is_not_stopped_early(study_of):
+    study, poor = study_of(early_stopping={"max_steps": 10}), [9 - n / 100 for n in range(10)]
+    run_trial(study, [1 / n for n in range(1, 11)])
+    assert run_trial(study, poor).status == "stopped"
+    assert run_trial(study, poor[:1], poor).status == "ok"
+    assert run_trial(study, {0: poor[0]}, dict(enumerate(poor))).status == "stopped"
+
+
+def test_a_trial_that_is_evaluated_more_often_is_stopped_only_if_behind_at_the_same_epoch(study_of):
+    def curve(steps, offset):
+        return {10 * n / steps: offset + (1 + 10 * n / steps) ** -0.5 for n in range(1, steps + 1)}
+
+    study = study_of(early_stopping={"max_steps": 10})
+    run_trial(study, curve(10, 0.05))
+    assert run_trial(study, curve(40, 3)).status == "stopped"
+    assert run_trial(study, curve(40, 0)).status == "ok"
+
+
+@pytest.mark.parametrize(
+    ("steps", "score", "value"),
+    [
+        ([math.nan, 0.5, 0.9], "last", 0.9),
+        ([math.inf, 0.5, 0.9], "best", 0.5),
+        ([0.9, 0.2, math.nan], "best", 0.2),
+        ([math.nan, 0.5, 0.7], {"last": 2}, 0.6),
+    ],
+)
+def test_only_the_step_that_counts_must_be_a_number(study_of, steps, score, value):
+    trial = run_trial(study_of(score=score), steps)
+    assert trial.value == pytest.approx(value) and trial.curve.count(None) == 1
+
+
+@pytest.mark.parametrize("score", ["last", "mean", {"last": 2}])
+def test_a_step_that_counts_and_is_no_number_fails(study_of, score):
+    with pytest.raises(TrialError, match="not a finite number"):
+        run_trial(study_of(score=score), [0.9, 0.2, math.nan])
+
+
+def test_early_stopping_takes_a_step_without_a_value_as_far_behind(study_of):
+    study = study_of(early_stopping={"max_steps": 10})
+    run_trial(study, [1 / n for n in range(1, 11)])
+    trial = run_trial(study, [0.5] + [math.nan] * 9)
+    assert (trial.status, trial.steps) == ("stopped", 2)
+
+
+def test_a_mean_has_its_spread_and_a_best_its_step(study_of):
+    assert run_trial(study_of(score="mean"), [1, 2, 6]).std == pytest.approx(statistics.stdev([1, 2, 6]))
+    assert run_trial(study_of(score={"last": 2}), [1, 2, 6]).std == pytest.approx(statistics.stdev([2, 6]))
+    assert run_trial(study_of(score="best"), [3, 1, 2]).best_step == 2
+    assert run_trial(study_of(score="best"), {100: 3, 200: 1, 300: 2}).best_step == 200
+
+
+@pytest.mark.parametrize("score", ["last", "best", "mean"])
+def test_a_cost_is_the_last_one_reported(study_of, score):
+    study = study_of(score=score, cost="dollars", budget={"cost": 7})
+    steps = [{"loss": loss, "dollars": dollars} for loss, dollars in [(1, 1), (5, 2), (6, 3)]]
+    assert [run_trial(study, steps).metrics["dollars"] for _ in range(2)] == [3, 3] and study.ask() is None
+
+
+def test_in_a_trade_off_only_a_trial_that_cannot_join_the_front_is_stopped(study_of):
+    def steps(offset, size):
+        return [{"loss": offset + 1 / n, "size": size} for n in range(1, 11)]
+
+    study = study_of(minimize=["loss", "size"], early_stopping={"max_steps": 10})
+    run_trial(study, steps(0, size=10))
+    assert run_trial(study, steps(5, size=20)).status == "stopped"
+    assert run_trial(study, steps(5, size=3)).status == "ok"
+    assert run_trial(study, steps(12, size=5)).status == "stopped"  # behind the second on the front
+    assert [trial.number for trial in study.scheduler.leaders] == [0, 2]
+
+
+@pytest.mark.parametrize(("min_delta", "trials"), [(None, 10), (0.5, 5)])
+def test_patience_takes_a_least_gain(study_of, min_delta, trials):
+    study, losses = study_of(budget={"patience": 3, "min_delta": min_delta}), [9, 5, 4.9, 4.8, 4.7, 4.6, 4.5, 8, 8, 8]
+    while task := study.ask():
+        study.tell(Outcome(task.number, "ok", metrics={"loss": losses[task.number]}))
+    assert len(study.log.trials) == trials
+
+
+@pytest.mark.parametrize("strategy", ["bayes", "random"])
+def test_one_slow_first_trial_rules_nothing_out(study_of, strategy):
+    study = study_of(budget="20s", strategy=strategy)
+    for seconds in [11] + [0.01] * 20:
+        study.tell(Outcome(study.ask().number, "ok", seconds, {"loss": seconds}))
+        study.storage.set_elapsed(study.storage.elapsed() + seconds)
+    assert study.ask()
+
+
+# What follows needs real processes.
+
+
+def interrupt(project, how=signal.SIGKILL):
+    """Stop a run once its trial has made the file `held`, and run again."""
+    run = project.start()
+    wait_until((project / "held").exists)
+    run.send_signal(how)
+    run.wait()
+    project.run()
+
+
+HOLD = """
+import os, time
+def hold():
+    if not os.path.exists("held"):
+        open("held", "w").close()
+        time.sleep(60)
+"""
+
+
+def test_a_trial_that_rereads_its_own_config_has_not_gone_on(project):
+    code = """
+        import random
+        from hold import hold
+        def f(x, trial):
+            (trial.dir / "config.json").write_text(str(x))
+            x = float((trial.dir / "config.json").read_text())
+            for epoch in range(20):
+                if (x, epoch) == (0.1, 8):
+                    hold()
+                yield x + 2 * 0.7**epoch + random.random() / 1e4
+    """
+    project.write("hold.py", HOLD)
+    project.experiment(code, space={"x": [0.2, 0.1, 0.3]}, strategy=IN_ORDER, early_stopping={"max_steps": 20})
+    interrupt(project)
+    assert (project.best()["params"], project.best()["steps"]) == ({"x": 0.1}, 20)
+
+
+@pytest.mark.parametrize("line", ["epoch={n} loss={n}", "Epoch {n}: loss={n}", "Epoch [{n}/10] loss: {n}"])
+def test_numbered_lines_join_after_an_old_checkpoint_whose_times_stay(project, line):
+    code = f"""
+        import sys
+        from pathlib import Path
+        from hold import hold
+        saved = Path(sys.argv[1], "checkpoint")
+        for n in range(int(saved.read_text()) if saved.exists() else 0, 10):
+            if n == 7:
+                hold()
+            print(f"{line}")
+            if n % 4 == 3:
+                saved.write_text(str(n + 1))
+    """
+    project.write("hold.py", HOLD)
+    project.experiment(code, command=f"{PYTHON} train.py {{trial.dir}} {{x}}", score="mean", budget=1)
+    run = project.start()
+    wait_until((project / "held").exists)
+    run.send_signal(signal.SIGINT)
+    run.wait()
+    project.write("results.trials/0/unread", "")
+    os.utime(project / "results.trials/0/unread", (10**9, 10**9))
+    project.run()
+    assert (project.best()["curve"], project.best()["value"]) == (list(range(10)), 4.5)
+    status = (project / "results.trials/0/unread").stat()
+    assert status.st_atime == status.st_mtime == 10**9
+
+
+@pytest.mark.parametrize("numbers", ["fold", "epoch"])
+def test_a_metrics_file_that_is_written_anew_counts_whole(project, numbers):
+    code = f"""
+        import sys
+        from hold import hold
+        with open(sys.argv[1] + "/folds.csv", "w", buffering=1) as file:
+            print("{numbers},loss", file=file)
+            for fold, loss in enumerate([9, 8, 7, 2, 1]):
+                if fold == 3:
+                    hold()
+                print(fold, loss, sep=",", file=file)
+    """
+    project.write("hold.py", HOLD)
+    keys = {"command": f"{PYTHON} train.py {{trial.dir}} {{x}}", "metrics": {"file": "{trial.dir}/folds.csv"}}
+    project.experiment(code, score="mean", budget=1, **keys)
+    interrupt(project, signal.SIGTERM)
+    assert project.best()["curve"] == [9, 8, 7, 2, 1]
+
+
+def test_rows_that_an_interrupted_attempt_wrote_last_are_not_lost(project):
+    code = """
+        import signal, sys
+        from pathlib import Path
+        from hold import hold
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+        saved = Path(sys.argv[1], "checkpoint")
+        first = int(saved.read_text()) if saved.exists() else 0
+        with saved.with_name("log.csv").open("a") as file:  # which is buffered
+            file.write("" if first else "epoch,loss\\n")
+            for epoch in range(first, 5):
+                print(epoch, [9, 1, 5, 6, 7][epoch], sep=",", file=file)
+                saved.write_text(str(epoch + 1))
+                if epoch == 2:
+                    hold()
+    """
+    project.write("hold.py", HOLD)
+    keys = {"command": f"{PYTHON} train.py {{trial.dir}} {{x}}", "metrics": {"file": "{trial.dir}/log.csv"}}
+    project.experiment(code, score="best", budget=1, **keys)
+    interrupt(project)
+    assert (project.best()["curve"], project.best()["value"]) == ([9, 1, 5, 6, 7], 1)
+
+
+ENDS_POLITELY = """
+    import os, signal, sys
+    def f(x):
+        ending = []
+        signal.signal(signal.SIGTERM, lambda *_: ending.append(True))
+        for epoch in range(10):
+            if epoch == 2 and not os.path.exists("preempted"):
+                open("preempted", "w").close()
+                os.kill(os.getpid(), signal.SIGTERM)
+            if ending:
+                return
+            print(f"epoch={epoch} loss={epoch}")
+            yield dict(epoch=epoch, loss=epoch)
+    if __name__ == "__main__":
+        list(f(0))
+"""
+
+
+@pytest.mark.parametrize("keys", [{}, {"command": f"{PYTHON} train.py {{x}}"}], ids=["function", "command"])
+def test_a_trial_that_ends_politely_on_sigterm_was_interrupted(anywhere, keys):
+    (trial,) = anywhere.tune(ENDS_POLITELY, budget=1, **keys)
+    assert (anywhere / "preempted").exists() and trial["curve"] == list(range(10))
+
+
+def test_a_winner_far_short_of_max_steps_is_called_out(project):
+    code = "def f(x): yield from [x] * (2 if x == 1 else 10)"
+    project.tune(code, space={"x": [2, 1]}, strategy=IN_ORDER, early_stopping={"max_steps": 10})
+    said = "Trial 1 leads, but ended after only 2 steps"
+    assert said in project.last.stdout and said in project.cli("best").stderr
+    project.cli("discard", 1)
+    assert project.best()["number"] == 0 and not project.cli("best").stderr
+
+
+@pytest.mark.parametrize(("grace", "saved"), [(None, True), ("200ms", False)])
+def test_a_slow_checkpoint_has_its_grace(project, grace, saved):
+    save = 'trap "" TERM; sleep 2.5; touch saved; exit'
+    project.write("t.sh", f"trap '{save}' TERM; touch held; while :; do sleep 0.05; done")
+    project.experiment(command="sh t.sh {x}", grace=grace)
+    run = project.start()
+    wait_until((project / "held").exists)
+    run.send_signal(signal.SIGINT)
+    assert run.wait() == 130 and (project / "saved").exists() == saved and not project.processes()
+
+
+def test_the_views_show_the_best_step_and_the_spread(project):
+    project.tune("def f(x): yield from (dict(loss=x + abs(n - 2), epoch=n) for n in range(5))", score="best")
+    assert project.best()["best_step"] == 2 and "best_step" in project.last.stdout
+    assert "Best step: 2" in project.cli("best").stdout
+    project.tune(score={"last": 2})
+    assert project.best()["value"] == pytest.approx(project.best()["params"]["x"] + 1.5)
+    assert project.best()["std"] == pytest.approx(0.5**0.5) and "std" in project.lines("results.csv")[0]
+    assert json.loads(project.cli("schema").stdout)["properties"].keys() >= {"step", "grace", "observe"}
