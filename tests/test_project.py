@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+import hptune
 from hptune.experiment.loading import load_experiment
 from tests.support import ROOT, UNIT
 
@@ -35,7 +36,7 @@ def blocks(page, language):
 @pytest.mark.parametrize("text", [text for page in PAGES for text in blocks(page, "yaml")], ids=lambda text: text[:25])
 def test_every_yaml_example_loads(tmp_path, text):
     (tmp_path / "example.yaml").write_text(text)
-    assert load_experiment(tmp_path / "example.yaml").goal.metrics
+    assert load_experiment(tmp_path / "example.yaml", purpose="check").goal.metrics
 
 
 def test_the_docs_own_strategy_runs(project):
@@ -44,6 +45,15 @@ def test_the_docs_own_strategy_runs(project):
         "def f(x): return x", space={"x": UNIT}, strategy={"name": "mine.HillClimb", "step": 0.2}, budget=30
     )
     assert len(trials) == 30 and project.best()["value"] < 0.05
+
+
+def test_the_examples_of_ask_and_tell_run(project):
+    page = ROOT / "docs/ask-and-tell.md"
+    project.write("experiment.yaml", blocks(page, "yaml")[0])
+    printed = [project.cli(*line.partition("#")[0].split()[1:]).stdout for line in blocks(page, "sh")[0].splitlines()]
+    assert printed[0].strip() in page.read_text() and "yield = 61.5" in printed[-1]
+    subprocess.run([sys.executable, "-c", blocks(page, "python")[0]], cwd=project.folder, check=True)
+    assert hptune.load(project / "by-hand.json").best.params["x"] == pytest.approx(0.3, abs=0.02)
 
 
 def test_the_tutorials_commands_run(project):

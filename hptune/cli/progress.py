@@ -10,7 +10,7 @@ from hptune.cli.terminal import console, err
 from hptune.cli.views import step_text
 from hptune.report.failures import failure_text
 from hptune.runner.listener import Listener, Status
-from hptune.storage.trial import Trial
+from hptune.storage.trial import Running, Trial
 from hptune.values import brief, count, duration, printable
 
 if TYPE_CHECKING:
@@ -24,7 +24,8 @@ RUNNING_SHOWN = 8
 
 
 class ProgressDisplay(Listener):
-    def __init__(self, quiet: bool = False, plain: bool = False) -> None:
+    def __init__(self, quiet: bool = False, plain: bool = False, is_rerun: bool = False) -> None:
+        self._is_rerun = is_rerun
         self.quiet, self._animated = quiet, sys.stderr.isatty() and not plain
         self._bar: Progress | None = None
         self._failures, self._due, self._shown = 0, 0.0, (0, list[str]())
@@ -38,14 +39,17 @@ class ProgressDisplay(Listener):
             else:
                 err(message)
 
+    def _name(self, trial: Trial | Running) -> str:
+        return f"the rerun with seed {trial.seed}" if self._is_rerun else f"trial {trial.number}"
+
     def finished(self, trial: Trial) -> None:
         if not trial.failed:
             return
         self._failures += 1
         if self._failures == 1:
-            self.note(f"Trial {trial.number} failed:\n{failure_text(trial)}")
+            self.note(f"{self._name(trial).capitalize()} failed:\n{failure_text(trial)}")
         elif self._failures <= FAILURES_SHOWN and not self.quiet:
-            self.note(f"Trial {trial.number} failed: {(trial.error or '').splitlines()[0]}")
+            self.note(f"{self._name(trial).capitalize()} failed: {(trial.error or '').splitlines()[0]}")
 
     def tick(self, status: Callable[[], Status]) -> None:
         if self.quiet or (now := time.monotonic()) < self._due:
@@ -63,7 +67,7 @@ class ProgressDisplay(Listener):
                 self._relative_cost = finished, relative_cost()
             left = self._relative_cost[1] * (1 - share) * (now - began) / (share - first)
             line += f", about {duration(round(left))} left"
-        steps = [f"trial {trial.number}: {step_text(trial, goal)}" for trial in running if trial.curve][:RUNNING_SHOWN]
+        steps = [f"{self._name(trial)}: {step_text(trial, goal)}" for trial in running if trial.curve][:RUNNING_SHOWN]
         steps += [waiting] if waiting else []
         self._due = now + REDRAW_SECONDS
         if self._animated:

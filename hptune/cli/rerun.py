@@ -35,7 +35,7 @@ def print_rerun(
         folder.exists() and (not folder.is_dir() or any(folder.iterdir()))
     ):
         raise InputError(f"{shown(folder)} is in use, and rerun overwrites nothing. Choose a new or empty --dir")
-    values, listener, point = dict(map(_setting, settings)), ProgressDisplay(quiet), Point(results.goal)
+    values, listener, point = dict(map(_setting, settings)), ProgressDisplay(quiet, is_rerun=True), Point(results.goal)
     try:
         reruns = rerun(log, trial, folder, seeds, values, listener)
     finally:
