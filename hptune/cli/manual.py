@@ -10,7 +10,7 @@ from typer import Argument, Option, Typer
 from hptune.cli.options import EXPERIMENT, LOG, AsJson, ExperimentFile, Restart, Resume, Retune
 from hptune.cli.terminal import err, out
 from hptune.errors import InputError
-from hptune.values import count, spell
+from hptune.values import count, identity, spell
 
 if TYPE_CHECKING:
     from hptune.study.manual import ManualStudy
@@ -72,10 +72,14 @@ def add(
 
     study = ManualStudy(experiment, resume=resume)
     added, known = study.add_table(table)
-    out(
-        f"Added {count(added, 'trial')} to {study.results.files.name}."
-        + (f" It had {known:,} of the rows already." if known else "")
-    )
+    results = study.results
+    out(f"Added {count(added, 'trial')} to {results.files.name}.")
+    if known:
+        out(f"It had {known:,} of the rows already.")
+    earlier = {identity(trial.params): trial for trial in results.trials[: -added or None] if trial.ranks}
+    for trial in results.trials[-added:] if added and results.settings.repeats == 1 else ():
+        if twin := earlier.get(identity(trial.params)):
+            out(f"Trial {trial.number} has the values of trial {twin.number}. If it corrects that one, discard that.")
 
 
 @commands.command(epilog="Example: hptune discard 7")
@@ -93,6 +97,9 @@ def discard(
 def _study_and_rest(words: list[str]) -> tuple["ManualStudy", list[str]]:
     """Unless the first word names a file, the log is that of experiment.yaml, or else results.json."""
     from hptune.experiment.loading import load_experiment
+    from hptune.storage.files import Files
+    from hptune.storage.log import read_log
+    from hptune.study.changes import is_another_files_log
     from hptune.study.manual import ManualStudy
 
     file = EXPERIMENT if EXPERIMENT.exists() else LOG
@@ -100,8 +107,14 @@ def _study_and_rest(words: list[str]) -> tuple["ManualStudy", list[str]]:
         file, words = Path(words[0]), words[1:]
     if not words:
         raise InputError("The trial's number is missing. It comes after the file")
-    is_experiment = file.suffix.lower() in (".yaml", ".yml")
-    return ManualStudy.of_log(load_experiment(file, purpose="count").output if is_experiment else file), words
+    if file.suffix.lower() not in (".yaml", ".yml"):
+        return ManualStudy.of_log(file), words
+    log = read_log(Files((experiment := load_experiment(file, purpose="count")).output))
+    if is_another_files_log(log, experiment):
+        raise InputError(f"{log.files.name} is the log of {log.state.file}. Name that experiment, or the log itself")
+    if experiment.goal.metrics and str(log.goal) != str(experiment.goal):
+        err(f"The log still ranks by '{log.goal}'. To rank by '{experiment.goal}', run: hptune ask --resume")
+    return ManualStudy.of_log(experiment.output), words
 
 
 def _number(word: str) -> int:

@@ -135,8 +135,10 @@ def print_state(results: Results) -> None:
         out(f"{'Running' if live else 'Interrupted, to run again on a resume'}: {listed}")
         for trial in (trial for trial in running if trial.curve):
             out(f"  trial {trial.number}: {step_text(trial, results.goal)}")
-    if waiting := [str(trial.number) for trial in results.running if trial.asked_at is not None]:
-        out(f"Open, until you tell the result: {', '.join(waiting)}")
+    if waiting := [trial for trial in results.running if trial.asked_at is not None]:
+        out(f"Open, until you tell the result: {', '.join(str(trial.number) for trial in waiting)}")
+        for trial in waiting[:TOP]:
+            out(f"  trial {trial.number}: {spell(trial.params)}")
     for cause, numbers in list(causes(results).items())[:5]:
         out(f"{len(numbers):,} failed, such as trial {numbers[0]}: {cause}")
 

@@ -57,8 +57,11 @@ def serve(request_pipe: int, reply_pipe: int, notes: str) -> None:
         def send(reply: Reply) -> None:
             if os.getpid() != pid:  # a fork of the objective's has run on into this loop
                 os._exit(0)
-            replies.write(encode(reply) + b"\n")
-            replies.flush()
+            try:
+                replies.write(encode(reply) + b"\n")
+                replies.flush()
+            except BrokenPipeError:  # hptune was killed. Until the trial ends too, its steps still go to the step log
+                os.dup2(os.open(os.devnull, os.O_WRONLY), reply_pipe, inheritable=False)
 
         job: Job = pickle.load(requests)
         sys.path[:] = dict.fromkeys([*job.path, *sys.path])

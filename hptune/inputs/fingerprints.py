@@ -32,6 +32,19 @@ def syntax_tree(source: bytes) -> ast.Module | None:
     return None
 
 
+def _syntax_digest(path: str, source: bytes) -> str:
+    """Of Python or YAML, without its comments and layout. Empty if it cannot be parsed."""
+    if path.endswith(".py"):
+        with suppress(RecursionError):
+            return _digest(ast.dump(tree).encode()) if (tree := syntax_tree(source)) else ""
+        return ""
+    import yaml
+
+    with suppress(yaml.YAMLError):
+        return _digest(yaml.emit(yaml.parse(source, getattr(yaml, "CSafeLoader", yaml.SafeLoader))).encode())
+    return ""
+
+
 class Fingerprinter:
     def __init__(self, is_ignored: Callable[[str], bool] = lambda path: False, watched: Collection[str] = ()) -> None:
         """All the files of a `watched` folder count, and of any other folder only those that may be data."""
@@ -66,11 +79,8 @@ class Fingerprinter:
             return Fingerprint(stamp(status), f"{status.st_size}:{status.st_mtime_ns}")
         self._bytes_read += status.st_size
         with open(path, "rb") as file:
-            if path.endswith(".py") and status.st_size <= SMALL_BYTES:
-                tree = syntax_tree(source := file.read())
-                with suppress(RecursionError):
-                    return Fingerprint(stamp(status), _digest(source), _digest(ast.dump(tree).encode()) if tree else "")
-                file.seek(0)
+            if path.endswith((".py", ".yaml", ".yml")) and status.st_size <= SMALL_BYTES:
+                return Fingerprint(stamp(status), _digest(source := file.read()), _syntax_digest(path, source))
             return Fingerprint(stamp(status), hashlib.file_digest(file, "sha256").hexdigest()[:16])
 
     def _of_folder(self, folder: str, before: int | None) -> Fingerprint:

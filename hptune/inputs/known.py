@@ -4,6 +4,7 @@ import os
 import re
 import tempfile
 from collections.abc import Collection, Iterable
+from fnmatch import fnmatch
 from pathlib import Path
 
 from hptune.inputs.fingerprints import Fingerprinter
@@ -29,6 +30,7 @@ class KnownInputs:
         self.state, self._files = log.state.inputs, log.files
         self._project = tuple(f"{folder}/" for folder in [*project, log.files.home])
         self._ignored = tuple(f"{absolute(name)}/" for name in ignored)
+        self._ignored_patterns = [f"{name}*" for name in self._ignored if "*" in name]
         self.watched = {absolute(log.project / os.path.expanduser(name)) for name in log.experiment.get("watch") or ()}
         self.fingerprinter = Fingerprinter(self.is_ignored, self.watched)
         self._keys = {self._path(key): key for key in self.state.files}
@@ -47,6 +49,8 @@ class KnownInputs:
         return self._keys[path]
 
     def is_ignored(self, path: str) -> bool:
+        if any(fnmatch(f"{path}/", pattern) for pattern in self._ignored_patterns):
+            return True
         return f"{path}/".startswith(self._ignored) or self._files.owns(path)
 
     def may_be_input(self, path: str) -> bool:
@@ -89,8 +93,13 @@ class KnownInputs:
     def is_written(self, path: str) -> bool:
         return self.role(path) in ("cache", "output")
 
-    def describe(self, changes: Iterable[str]) -> list[str]:
-        return [f"{restored(self.key(path))} {'changed' if os.path.exists(path) else 'is gone'}" for path in changes]
+    def describe(self, changes: Iterable[str], when: str = "") -> list[str]:
+        def what(path: str) -> str:
+            if os.path.isdir(path):
+                return f"changed{when}: a file in it is new, gone or different"
+            return f"changed{when}" if os.path.exists(path) else "is gone"
+
+        return [f"{restored(self.key(path))} {what(path)}" for path in changes]
 
     def version_of(self, changes: Changes) -> int:
         """The number of the version that differs from the present one in this way."""

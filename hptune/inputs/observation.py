@@ -22,12 +22,12 @@ class Observation(Struct, omit_defaults=True):
     written: list[str] = []
     replaced: list[str] = []  # those of them that it wrote anew, without having read them
     had_sigterm: bool = False
+    events: list[str] = []  # of a command's outermost Pythons: began, ended or crashed
 
     def __or__(self, later: "Observation") -> "Observation":
         code, read = later.code | self.code, later.read | self.read
-        return Observation(
-            code, read, self.written + later.written, later.replaced, self.had_sigterm or later.had_sigterm
-        )
+        had_sigterm = self.had_sigterm or later.had_sigterm
+        return Observation(code, read, self.written + later.written, later.replaced, had_sigterm, later.events)
 
 
 class Observer:
@@ -65,6 +65,8 @@ class Observer:
             name = storable(path)
             if kind == "sigterm":
                 found.had_sigterm = True
+            elif not path:
+                found.events.append(kind)
             elif kind == "read":
                 found.read.setdefault(name, Fingerprint(stamp))
             elif kind == "code":

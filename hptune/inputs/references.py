@@ -63,6 +63,7 @@ def _source(path: str | Path) -> bytes:
 
 def existing(names: Iterable[str], bases: list[Path]) -> set[Path]:
     """What the names stand for, unless that is installed, or is a folder with the whole project in it."""
+    names = [re.sub(r"/[^/]*\*.*", "", name) for name in names]  # a pattern such as shards/*.tar names its folder
     paths = {Path(os.path.normpath(base / os.path.expanduser(name))) for name in names if name for base in bases}
     found = {path for path in paths if os.path.isfile(path) or os.path.isdir(path)}
     inside = {path for path in found if path.is_relative_to(bases[0]) and not path.is_relative_to(f"{sys.prefix}/bin")}

@@ -1,7 +1,8 @@
 """Which files are inputs and which are the trials' own work. `storage/versions.py` lists the roles.
 
 The observer settles that for whatever Python writes. Nothing shows who has changed a file that a shell or a C library
-writes. Such a file is an output if it changes during two whole trials in a row, and an input once a whole trial has
+writes, such as a database.
+Such a file is an output if it changes during two whole trials in a row, and an input once a whole trial has
 left it alone. If an input changes after that, the user is asked.
 """
 
@@ -108,7 +109,10 @@ class Roles:
     def _look_at(self, path: str) -> None:
         known, entry, undecided = self._known, self._known.files[path], self._undecided.pop(path)
         now = known.take(path)
-        if now.stamp == undecided.stamp:
+        is_written_back = (
+            entry.role == "cache" and path in self._read and now.matches(entry.fingerprint or Fingerprint())
+        )
+        if now.stamp == undecided.stamp or is_written_back:
             known.put(path, Input("cache", now) if entry.role == "cache" else self._as_input(path))
         elif os.path.isdir(path) and (undecided.has_changed or not now.matches(entry.fingerprint or now)):
             self._note_written_folder(path)

@@ -69,11 +69,17 @@ class Command:
                 process.wait()
             finally:
                 self._end(process)
-        if process.returncode in (-signal.SIGTERM, 128 + signal.SIGTERM):  # the latter is how a shell reports it
+        self._check_ending(process.returncode, attempt)
+
+    def _check_ending(self, status: int, attempt: Attempt) -> None:
+        """With status 0, a command has still not finished if it started Pythons and none of them ended well."""
+        events = (self._observer.collect() or Observation()).events
+        is_hidden = not status and "began" in events and "ended" not in events
+        if status in (-signal.SIGTERM, 128 + signal.SIGTERM) or (is_hidden and "crashed" not in events):
             self._observer.add(Observation(had_sigterm=True))
-        if process.returncode:
-            last = attempt.transcript.last_lines(True, ERROR_LINES)
-            raise TrialError("\n".join([f"the command {cause_of_death(process.returncode)}", *last]))
+        if status or is_hidden:
+            cause = cause_of_death(status) + (", but its Python script had crashed" if is_hidden else "")
+            raise TrialError("\n".join([f"the command {cause}", *attempt.transcript.last_lines(True, ERROR_LINES)]))
 
     def _end(self, process: "subprocess.Popen[bytes]") -> None:
         """End the command if it still runs, and whatever it left behind. This SIGTERM is no interruption."""

@@ -32,6 +32,16 @@ def kept_before(earlier: list[Step], number: float | None) -> list[Step]:
     return [step for step in earlier if step.number is not None and step.number < number]
 
 
+def skips(earlier: list[Step], first: float | None, second: float | None) -> bool:
+    """Whether an attempt's second step skips over earlier ones.
+
+    Then its first did not take the trial back: a script has evaluated its checkpoint as "epoch 0" before going on.
+    """
+    if first is None or second is None or not are_numbered(earlier):
+        return False
+    return any(step.number is not None and first < step.number < second for step in earlier)
+
+
 class Curve:
     """It keeps the first metric of every step, and of the others only what a score needs."""
 

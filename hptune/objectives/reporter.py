@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NoReturn
 
-from hptune.objectives.curve import Curve, Step, are_numbered, kept_before
+from hptune.objectives.curve import Curve, Step, are_numbered, kept_before, skips
 from hptune.objectives.messages import Job, Outcome, Task
 from hptune.objectives.step_log import Earlier, Line, StepLog
 from hptune.storage.files import move_aside
@@ -46,6 +46,7 @@ class Reporter:
     def _clear(self) -> None:
         self._earlier_seconds = self.earlier.steps[-1].seconds if self.earlier.steps else 0.0
         self._curve: Curve | None = None  # until this attempt's first step has shown which earlier ones stay
+        self._taken = 0  # steps, in this attempt
         self._result: Metrics = {}
         self._others: Metrics = {}  # the latest values that came outside steps
         self._leading: set[str] = set()  # their names that came before the first step, and so go with the next
@@ -92,7 +93,9 @@ class Reporter:
         seconds = steps[-1].seconds if steps else 0.0
         with suppress(TrialError):
             if missed := [self._step(row, self._number_in(row), seconds, attempt) for row in rows[known:]]:
-                steps[:] = (steps if known else kept_before(steps, missed[0].number)) + missed
+                if not known and missed[1:] and skips(steps, missed[0].number, missed[1].number):
+                    del missed[0]
+                steps[:] = kept_before(steps, missed[0].number) + missed
                 self._log.write(Line(0, steps, attempt))
 
     def begin(self) -> None:
@@ -127,8 +130,9 @@ class Reporter:
         number = self._number_in(metrics) if number is None else number
         if self._leading:
             metrics, self._waiting = {key: self._others[key] for key in self._leading} | metrics, {}
-        kept = []
-        if not (curve := self._curve):
+        kept, curve = [], self._curve
+        self._taken += 1
+        if not curve or (self._taken == 2 and skips(self.earlier.steps, curve.last.number, number)):
             kept = kept_before(self.earlier.steps, number)
             curve, self._earlier_seconds = Curve(self.job.goal, kept), kept[-1].seconds if kept else 0.0
         try:

@@ -3,8 +3,9 @@
 import os
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import msgspec
@@ -50,14 +51,20 @@ class StepLog:
 
     def read(self) -> Earlier:
         steps, attempt, files, stopped = list[Step](), -1, None, False
+        for attempt, lines in groupby(self._lines(), key=lambda line: line.attempt):
+            before, files = list(steps), None
+            for line in lines:
+                steps[line.first :], stopped = line.steps, line.stopped
+                files = files if line.files is None else line.files
+            if sum(step.attempt == attempt for step in steps) == 1 and len(steps) < len(before):
+                steps = before  # one step does not yet show that the trial went back: see `skips`
+        return Earlier(steps if all(self._metric in step.metrics for step in steps) else [], attempt, files, stopped)
+
+    def _lines(self) -> Iterator[Line]:
         with suppress(OSError), open(self._path, "rb") as lines:
             for text in lines:
                 with suppress(msgspec.DecodeError):  # cut short by a kill
-                    line = msgspec.json.decode(text, type=Line)
-                    steps[line.first :] = line.steps
-                    files = line.files if line.attempt != attempt or line.files is not None else files
-                    attempt, stopped = line.attempt, line.stopped
-        return Earlier(steps if all(self._metric in step.metrics for step in steps) else [], attempt, files, stopped)
+                    yield msgspec.json.decode(text, type=Line)
 
     def write(self, line: Line) -> None:
         with suppress(OSError):  # the log's own writes will say what is wrong

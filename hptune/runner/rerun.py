@@ -3,9 +3,10 @@
 import sys
 import tempfile
 from contextlib import ExitStack, chdir, redirect_stdout
+from difflib import get_close_matches
 from pathlib import Path
 
-from hptune.errors import InputError, suggest
+from hptune.errors import InputError
 from hptune.experiment.loading import stored_experiment
 from hptune.experiment.model import Experiment
 from hptune.objectives.importing import import_callable
@@ -75,9 +76,10 @@ def _changed(params: Params, values: Params, experiment: Experiment) -> Params:
 
 
 def _experiment(log: Log, args: Params) -> Experiment:
+    """A new name joins `args`, unless it looks like a slip. The usual checks see that it reaches the objective."""
     for name in args.keys() - log.settings.args.keys():
-        known = [*log.settings.space, *log.settings.args]
-        raise InputError(f"--set {name}: that is no parameter, and not in args. {suggest(name, known)}")
+        if close := get_close_matches(name, [*log.settings.space, *log.settings.args], n=1, cutoff=0.85):
+            raise InputError(f"--set {name}: that is no parameter, and not in args. Did you mean '{close[0]}'?")
     try:
         unused = dict.fromkeys(["start", "early_stopping", "watch", "learn_from", "reproducible"])
         experiment = stored_experiment(log, args=log.settings.args | args, give_up_after=sys.maxsize, **unused)

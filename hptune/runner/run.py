@@ -112,7 +112,7 @@ def _search(study: Study, runner: Runner, workers: ExitStack, signals: Signals) 
         signals.interruptible(workers.close)  # a second Ctrl-C leaves the trials to their keepers
         study.end_run()
         if study.inputs and study.inputs.edits:
-            found = [f"{change} during the run" for change in study.inputs.known.describe(sorted(study.inputs.edits))]
+            found = study.inputs.known.describe(sorted(study.inputs.edits), " during the run")
             raise refusal(log, found, WRITTEN_BY_TRIALS)
     with attempt():
         study.storage.set_elapsed(elapsed)

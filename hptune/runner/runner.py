@@ -24,7 +24,7 @@ from hptune.values import count
 
 MAX_INTERRUPTIONS = 3  # of a trial that gets no further in between
 INTERRUPTED = (
-    f"it was sent SIGTERM, or lost its worker, {MAX_INTERRUPTIONS + 1} times without reaching a new step."
+    f"it was sent SIGTERM, was killed or lost its worker {MAX_INTERRUPTIONS + 1} times without reaching a new step."
     " On a queue, raise the walltime, or have the trial save checkpoints and number its steps"
 )
 TICK_SECONDS = 0.2

@@ -41,6 +41,9 @@ class State(Struct):
     seed: int | None = None  # the experiment's seed when the log began, from which every `trial.seed` follows
     form: Form | None = None  # of a command's metrics, once a trial has succeeded
     earlier: list[Earlier] = []  # what the search learns from
+    abandoned: list[
+        int
+    ] = []  # open trials of the log that this one replaced. A late `tell` must not find their numbers
     elapsed: float = 0.0
     since: int = 0  # the first trial under the present space and strategy
     journal: str | None = None  # names the journal that continues this snapshot
@@ -162,7 +165,7 @@ def read_log(files: Files) -> Log:
                 journal = stack.enter_context(files.journal.open("rb"))
             log = _decode(files, files.log.read_bytes())
         except OSError as error:
-            raise InputError(f"Cannot read {files.name}: {error.strerror}. Name a log that hptune run wrote") from None
+            raise InputError(f"Cannot read {files.name}: {error.strerror}. Name a log of hptune run or ask") from None
         if journal and journal.readline() == journal_line(Event(journal=log.state.journal)):
             decoder = msgspec.json.Decoder(Event)
             for line in journal:
@@ -212,6 +215,10 @@ def _decode(files: Files, raw: bytes) -> Log:
             if not all(is_number(trial.metrics.get(name)) for trial in snapshot.trials if trial.ranks):
                 raise ValueError(f"a trial lacks the metric '{name}'")
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
+        if files.log.suffix in (".yaml", ".yml"):
+            raise InputError(
+                f"{files.name} is not a trial log. Name the experiment's output, results.json by default"
+            ) from None
         raise InputError(
             f"{files.name} is damaged, or is not an hptune trial log ({error}). It was left untouched.\n"
             "  Restore it from a copy, move it away, or choose another --output"

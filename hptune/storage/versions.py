@@ -15,7 +15,7 @@ Role = Literal["code", "watched", "data", "cache", "output", "unsure"]
 class Fingerprint(Struct, frozen=True, omit_defaults=True):
     stamp: str = ""  # the size and times, which show without reading the file that it has not been touched
     digest: str = ""  # of the content; "size:time" for large data; empty where the content is not known
-    syntax: str = ""  # a digest of a Python file's syntax tree
+    syntax: str = ""  # a digest of a Python or YAML file without its comments
 
     @property
     def content(self) -> str:

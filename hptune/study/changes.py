@@ -8,7 +8,7 @@ from hptune.errors import InputError
 from hptune.experiment.model import Experiment
 from hptune.storage.files import Files, storable
 from hptune.storage.log import Log
-from hptune.study.scoring import rescore
+from hptune.study.scoring import constant_metrics, rescore
 from hptune.values import identity, spell
 
 CHOICES = """\
@@ -23,10 +23,14 @@ def _from_log(path: Path | None, files: Files) -> str | None:
     return storable(os.path.relpath(os.path.realpath(path), files.home)) if path else None
 
 
+def is_another_files_log(log: Log, experiment: Experiment) -> bool:
+    return bool(experiment.file) and log.state.file not in (None, _from_log(experiment.file, log.files))
+
+
 def training_changes(log: Log, experiment: Experiment, captured: dict[str, str]) -> list[str]:
     """What in the experiment may make a trial give other results."""
     found, stored = [], experiment.model_dump(mode="json")
-    if (file := _from_log(experiment.file, log.files)) and log.state.file not in (None, file):
+    if is_another_files_log(log, experiment):
         found.append(f"the log came from another experiment file, {log.state.file}")
     if experiment.command and log.state.folder not in (None, _from_log(Path.cwd(), log.files)):
         found.append(
@@ -50,6 +54,11 @@ def reading_changes(log: Log, experiment: Experiment) -> list[str]:
     before, after = log.goal, experiment.goal
     if {*zip(before.metrics, before.signs, strict=True)} != {*zip(after.metrics, after.signs, strict=True)}:
         found.append(f"the metric changed from '{before}' to '{after}'")
+    if after.window and after.score != before.score:
+        others = {*experiment.needed_metrics} - {after.metrics[0], experiment.cost, "seconds"}
+        unscored = (each for each in log.trials.values() if each.scores and after.score not in each.scores)
+        unknown = {name for trial in unscored for name in others - constant_metrics(trial).keys()}
+        found += [f"the log lacks the steps of {name}, whose mean the new score needs" for name in sorted(unknown)]
     return found
 
 

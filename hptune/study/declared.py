@@ -22,11 +22,11 @@ def declared_inputs(experiment: Experiment) -> Declared:
     if experiment.command:
         code, named = references.of_command(Template(experiment.command).words)
         scripts = code | set(filter(references.is_script, named))
-    else:  # the observer sees which modules a function really loads
+    else:  # the observer sees which further modules a function really loads
         paths = filter(None, [experiment.objective, experiment.setup])
         modules = [file for path in paths for file in module_files(path, experiment.folders)]
         scripts = with_imports(modules, experiment.folders)
-        code, named = set(), references.named_in(scripts) - scripts
+        code, named = set(modules), references.named_in(scripts) - scripts
     if experiment.config:
         code.add(Path(experiment.config))
         with suppress(InputError):  # it has been spoilt during the run, which counts as a change

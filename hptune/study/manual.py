@@ -71,23 +71,23 @@ class ManualStudy:
             if not (trial := study.propose()):
                 raise RunError(study.ending())
             trial.asked_at = time.time()
-            study.start(trial)
-            return ManualTrial(study, trial)
+            return ManualTrial(study.job, study.start(trial))
 
     @property
     def open_trials(self) -> list[ManualTrial]:
         """Those that have been asked for and not yet told, also by other processes."""
         with self._turn() as study:
-            return [ManualTrial(study, trial) for trial in study.log.unfinished() if trial.asked_at is not None]
+            asked = [trial for trial in study.log.unfinished() if trial.asked_at is not None]
+            return [ManualTrial(study.job, study.task(trial)) for trial in asked]
 
     def tell(self, trial: ManualTrial | int, result: Any = None, *, failed: bool = False) -> Trial:
         """Give an open trial's result: a number or a mapping of metrics. One that has reported steps needs none."""
         with self._turn() as study:
             running = _open_trial(study, trial)
-            if isinstance(trial, ManualTrial):
+            if isinstance(trial, ManualTrial) and trial.has_reported:
                 reporter = trial.reporter
             else:
-                reporter = reporter_of(study, Task(running.number, running.params, 0))
+                reporter = reporter_of(study.job, Task(running.number, running.params, 0))
             reporter.set_seconds(max(0.0, time.time() - (running.asked_at or 0)))
             if failed and result is not None:
                 raise InputError(f"Trial {running.number} cannot both fail and have a result. Give one of the two")

@@ -11,10 +11,10 @@ import numpy as np
 
 from hptune.errors import InputError
 from hptune.objectives.conversion import as_metrics, as_step_number
-from hptune.objectives.messages import Outcome, Task
+from hptune.objectives.messages import Job, Outcome, Task
 from hptune.objectives.reporter import Reporter, StopTrial, TrialError
 from hptune.objectives.suggestions import by_name
-from hptune.storage.trial import Metrics, Running
+from hptune.storage.trial import Metrics
 from hptune.study.study import Study
 from hptune.values import Params
 
@@ -22,10 +22,13 @@ from hptune.values import Params
 class ManualTrial:
     """An open trial. It has a `number`, its `params` and a `seed`."""
 
-    def __init__(self, study: Study, trial: Running) -> None:
-        task = study.task(trial)
+    def __init__(self, job: Job, task: Task) -> None:
         self.number, self.params, self.seed = task.number, deepcopy(task.params), task.seed
-        self.reporter, self._has_begun = reporter_of(study, task), False
+        self.reporter, self.has_reported = reporter_of(job, task), False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """For a process pool. Steps that are reported there come back by way of the step log."""
+        return ManualTrial, (self.reporter.job, self.reporter.task)
 
     @property
     def dir(self) -> Path:
@@ -40,10 +43,10 @@ class ManualTrial:
         with bad_result(self.number), suppress(StopTrial):
             metrics, number = as_metrics(result, reporter.job), as_step_number(step)
             os.makedirs(reporter.job.trials, exist_ok=True)
-            if not self._has_begun and reporter.has_steps:
+            if not self.has_reported and reporter.has_steps:
                 with suppress(StopTrial):
                     reporter.begin()
-            self._has_begun, reporter.stopped = True, False  # whoever goes on has chosen not to stop
+            self.has_reported, reporter.stopped = True, False  # whoever goes on has chosen not to stop
             try:
                 reporter.report(metrics, number=number)
             finally:
@@ -63,10 +66,10 @@ class ManualTrial:
         return f"<Trial {self.number}: {self.params}>"
 
 
-def reporter_of(study: Study, task: Task) -> Reporter:
+def reporter_of(job: Job, task: Task) -> Reporter:
     """With the steps that any process has reported for the trial."""
     task.again = True
-    reporter = Reporter(study.job, task, lambda steps: None)
+    reporter = Reporter(job, task, lambda steps: None)
     reporter.stopped = reporter.earlier.stopped
     return reporter
 
@@ -84,7 +87,10 @@ def outcome_of(reporter: Reporter, result: Any) -> Outcome:
         raise TrialError(f"it has no result. Give {', '.join(f'{name}=NUMBER' for name in reporter.job.needs)}")
     if result is not None:
         named = by_name(result, reporter.job.goal) if isinstance(result, tuple | list) else result
-        reporter.result(as_metrics(named, reporter.job))
+        reporter.result(metrics := as_metrics(named, reporter.job))
+        for name, value in reporter.task.params.items():
+            if metrics.get(name, value) != value and name not in reporter.job.needs:
+                raise TrialError(f"{name} is a parameter. If you used another value, discard the trial and add yours")
     if (outcome := reporter.finish()).interrupted:
         raise TrialError("its steps came in several attempts, and no rising numbers say how those join")
     return outcome

@@ -22,6 +22,8 @@ from hptune.study.study import MakeScheduler, Study, new_log
 from hptune.study.warm_start import RETUNED, learn
 from hptune.values import count
 
+IGNORE = "If a file makes no difference to the results, list it under ignore in the experiment.\n"
+
 
 class IfExists(Enum):
     """What becomes of an existing log. Each value is the option that asks for it."""
@@ -92,18 +94,22 @@ class PendingStudy:
             log.state.form = None
         choices = {name: getattr(parameter, "values", []) for name, parameter in experiment.space.items()}
         note_literals(log, choices | {name: [value] for name, value in experiment.args.items()})
-        learn(log, experiment, None if self._is_resumed else old)
+        if old and not self._is_resumed:
+            log.state.abandoned = [trial.number for trial in old.unfinished() if trial.asked_at is not None]
+        learn(log, experiment, None if self._is_resumed or if_exists is IfExists.RESTART else old)
         self._dropped = self._choose_reruns(log, retry_failed)
         self.study = Study(experiment, FileStorage(log, lock), inputs, make_scheduler)
 
     def _read(self, if_exists: IfExists) -> Log | None:
-        """The existing log, if it is of any further use. A file that is not a log is refused, under --restart too."""
+        """The existing log. A file that is not one is refused. Under --restart, a damaged log is only moved away."""
         if if_exists is not IfExists.RETUNE and not self._files.log.exists():
             return None
-        if if_exists is IfExists.RESTART and starts_with(self._files.log, SIGNATURE):
-            return None
-        log = read_log(self._files)
-        return None if if_exists is IfExists.RESTART else log
+        try:
+            return read_log(self._files)
+        except InputError:
+            if if_exists is IfExists.RESTART and starts_with(self._files.log, SIGNATURE):
+                return None
+            raise
 
     def _choose(self, old: Log | None, if_exists: IfExists, keep_failures: bool) -> tuple[Log, InputTracker]:
         experiment = self._experiment
@@ -111,9 +117,9 @@ class PendingStudy:
             inputs = track_inputs(old, experiment)
             if if_exists is IfExists.RESUME:
                 return old, inputs
-            found = changes.training_changes(old, experiment, self._captured) + inputs.changes()
+            found = changes.training_changes(old, experiment, self._captured) + (files := inputs.changes())
             if _has_results(old) and (found := found + changes.reading_changes(old, experiment)):
-                raise changes.refusal(old, found)
+                raise changes.refusal(old, found, IGNORE if files else "")
             is_unfinished = old.running or old.state.journal
             if _has_results(old) or keep_failures or (is_unfinished and not found):
                 return old, inputs
@@ -144,6 +150,8 @@ class PendingStudy:
         # The log goes first: after a kill in between, the next run finds none and moves the rest.
         elif backup := files.back_up([files.log, files.journal, files.trials, table_path(files)]):
             note(f"Starting afresh. The earlier results are in {os.path.relpath(backup)}")
+        if not self._is_resumed and (numbers := ", ".join(map(str, log.state.abandoned))):
+            note(f"These trials were open, and can now be told only to the log in that backup: {numbers}")
         if searches := log.state.earlier:
             sources = ["the run before" if search.source == RETUNED else search.source for search in searches]
             note(f"Learning from {', '.join(dict.fromkeys(sources))}.")

@@ -5,7 +5,7 @@ import math
 from hptune.experiment.model import Experiment
 from hptune.objectives.curve import mean_of_steps
 from hptune.objectives.messages import Outcome
-from hptune.storage.trial import Goal, Running, Trial, Unranked, mean
+from hptune.storage.trial import Goal, Metrics, Running, Trial, Unranked, mean
 from hptune.storage.versions import InputState
 from hptune.values import is_number
 
@@ -79,6 +79,16 @@ def _unranked(trial: Trial, experiment: Experiment, in_space: bool) -> Unranked 
     return None if all(rule.holds(trial.metrics) for rule in experiment.requirements) else "require"
 
 
+def constant_metrics(trial: Trial) -> Metrics:
+    """Those that were the same at every step. The log has no curve of the others, so no new mean of them is known."""
+    last, means = ((trial.scores or {}).get(name, {}) for name in ("last", "mean"))
+    return {
+        name: value
+        for name, value in last.items()
+        if not is_number(value) or (is_number(means.get(name)) and math.isclose(value, means[name]))
+    }
+
+
 def rescore(trial: Trial, experiment: Experiment, before: Goal, inputs: InputState) -> None:
     """For a trial that ran under another space, goal or `require`, or whose version is judged otherwise now."""
     goal = experiment.goal
@@ -91,7 +101,7 @@ def rescore(trial: Trial, experiment: Experiment, before: Goal, inputs: InputSta
             trial.scores[before.score] = trial.metrics
         if trial.scores and goal.score not in trial.scores and not trial.joined_blindly:
             value = mean_of_steps(trial.curve[-goal.window :])
-            trial.scores[goal.score] = {trial.curve_of or goal.metrics[0]: value}
+            trial.scores[goal.score] = constant_metrics(trial) | {trial.curve_of or goal.metrics[0]: value}
     score(trial, experiment, inputs, experiment.search_space.holds(trial.params))
     if trial.status == "stopped" and not trial.unranked and goal.metrics[0] not in trial.metrics:
         trial.unranked = "metric"

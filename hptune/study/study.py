@@ -43,7 +43,9 @@ class Study:
         self.job = experiment.job(log.files.trials)
         self.waiting = deque(trial for trial in log.unfinished() if trial.asked_at is None)  # to run again
         self.resumed = {trial.number for trial in self.waiting}  # all that have had an earlier attempt
-        self._numbers = (n for n in count() if n not in log.trials and n not in log.running)
+        self._numbers = (
+            n for n in count() if n not in log.trials and n not in log.running and n not in log.state.abandoned
+        )
         self._number = next(self._numbers)
         # For `reproducible`: trial n is planned from the trials up to n - lag, whichever others have finished.
         self._lag = (experiment.workers or 1) if experiment.reproducible else 0

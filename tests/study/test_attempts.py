@@ -66,6 +66,12 @@ def test_a_number_may_stand_beside_the_metric(study_of, keys, name):
     assert (trial.curve, trial.best_step) == ([3, 1, 2], 1)
 
 
+@pytest.mark.parametrize("between", [[], [{0: 7}], [{0: 7}, {0: 7}]], ids=["once", "twice", "three times"])
+def test_an_evaluation_of_the_checkpoint_as_epoch_0_does_not_wipe_the_curve(study_of, between):
+    trial = run_trial(study_of(score="best"), {0: 9, 1: 1, 2: 7}, *between, {0: 7, 3: 8, 4: 6})
+    assert (trial.curve, trial.step_numbers) == ([9, 1, 7, 8, 6], [0, 1, 2, 3, 4])
+
+
 def test_without_numbers_last_takes_the_last_attempt(study_of):
     trial = run_trial(study_of(), [9, 8, 7], [6, 5])
     assert (trial.value, trial.curve, trial.joined_blindly) == (5, [6, 5], True)
@@ -299,6 +305,52 @@ ENDS_POLITELY = """
 def test_a_trial_that_ends_politely_on_sigterm_was_interrupted(anywhere, keys):
     (trial,) = anywhere.tune(ENDS_POLITELY, budget=1, **keys)
     assert (anywhere / "preempted").exists() and trial["curve"] == list(range(10))
+
+
+@pytest.mark.parametrize(
+    ("ending", "status"),
+    [("os.kill(os.getpid(), 15)", "ok"), ("os.kill(os.getpid(), 9)", "ok"), ("1 / 0", "failed"), ("os._exit(0)", "ok")],
+)
+def test_a_shell_cannot_hide_how_its_python_ended(project, ending, status):
+    code = f"""
+        import os
+        for epoch in range(4):
+            if epoch == 2 and not os.path.exists(".once"):
+                open(".once", "w").close()
+                {ending}
+            print(f"epoch={{epoch}} loss={{epoch}}")
+    """
+    project.write("t.sh", f"{PYTHON} -c 'import missing' 2>/dev/null; {PYTHON} train.py | tee train.log")
+    (trial,) = project.tune(code, command="sh t.sh {x}", budget=1, status=int(status == "failed"))
+    assert (trial["status"], trial["steps"]) == (status, 4 if "kill" in ending else 2)
+
+
+def test_steps_that_a_trial_takes_in_its_grace_after_a_kill_count(project):
+    code = """
+        import os, signal, sys, time
+        from pathlib import Path
+        ending, saved = [], Path(sys.argv[1], "checkpoint")
+        signal.signal(signal.SIGTERM, lambda *_: ending.append(True))
+        for epoch in range(int(saved.read_text()) if saved.exists() else 0, 6):
+            while epoch == 2 and not ending:
+                open("held", "w").close()
+                time.sleep(0.02)
+            print(f"epoch={epoch} loss={epoch}")
+            saved.write_text(str(epoch + 1))
+            time.sleep(0.06)
+    """
+    project.experiment(code, command=f"{PYTHON} train.py {{trial.dir}} {{x}}", budget=1, grace=20)
+    interrupt(project)
+    assert project.best()["curve"] == list(range(6))
+
+
+def test_a_new_window_ranks_earlier_trials_where_their_other_metrics_are_known(project):
+    code = "def f(x): yield from (dict(loss=x + n, size=0.1, time=n) for n in range(6))"
+    project.tune(code, require="size < 1")
+    project.tune(require="size < 1", score={"last": 3})
+    assert [round(each["value"] - each["params"]["x"]) for each in project.best("--top", 9)] == [4] * 3
+    project.tune(require="time < 9", score={"last": 2}, status=2)
+    assert "lacks the steps of time" in project.last.stderr
 
 
 def test_a_winner_far_short_of_max_steps_is_called_out(project):

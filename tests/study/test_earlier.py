@@ -190,10 +190,14 @@ def test_rerun_from_another_project_runs_the_logs_own(project):
 
 def test_rerun_with_other_values(project):
     space = {"x": [1, 2], "double": {"type": "derived", "value": "2 * x"}}
-    project.tune("def f(x, double, epochs): return x + double + epochs", space=space, args={"epochs": 10})
+    project.tune(
+        "def f(x, double, epochs, rows=0): return x + double + epochs + rows", space=space, args={"epochs": 10}
+    )
     log = (project / "results.json").read_bytes()
     assert json.loads(project.cli("rerun", "--set", "epochs=50", "--json").stdout)["value"] == 53
     assert json.loads(project.cli("rerun", "--set", "x=1e2", "--set", "epochs=0", "--json").stdout)["value"] == 300
     assert "Did you mean 'epochs'" in project.cli("rerun", "--set", "epoch=50", status=2).stderr
+    assert json.loads(project.cli("rerun", "--set", "rows=7", "--json").stdout)["value"] == 20
+    assert "would reach no argument" in project.cli("rerun", "--set", "depth=7", status=2).stderr
     assert "NAME=VALUE" in project.cli("rerun", "--set", "epochs", status=2).stderr
     assert (project / "results.json").read_bytes() == log

@@ -99,7 +99,7 @@ def test_a_large_file_is_not_read(project):
 )
 def test_an_edit_during_the_run_never_ends_in_status_0(project, name, during, most):
     project.write(name, "")
-    project.write("t.sh", f"case $2 in {during}) echo >> $3;; esac; echo $1")
+    project.write("t.sh", f"case $2 in {during}) echo 'a: 1' >> $3;; esac; echo $1")
     assert len(project.tune(command=f"sh t.sh {{x}} {{trial.number}} {name}", budget=6, status=2)) <= most
     assert f"{name} changed during the run" in project.last.stderr
     assert f"{name} changed" in project.run(status=2).stderr

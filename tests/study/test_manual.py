@@ -2,6 +2,7 @@
 
 import json
 import math
+import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -74,6 +75,7 @@ def test_an_open_trial_survives_between_commands_and_is_avoided(here):
         ([1, "loss", "=", "1"], "without spaces"),
         ([1, "loss=1", "loss=2"], "given twice"),
         ([1, "loss=1", "--failed"], "cannot both fail and have a result"),
+        ([1, "loss=1", "x=7"], "x is a parameter"),
         (["loss=1"], "The number comes first"),
     ],
 )
@@ -158,6 +160,8 @@ def test_added_results_rank_inform_and_never_run_again(here):
     assert "Added 0 trials" in here.cli("add", "known.csv").stdout
     here.run()
     assert sorted((t["params"]["x"], t["value"]) for t in here.trials) == [(1, -1), (2, 2), (3, 30), (4, 4)]
+    here.write("known.csv", "x,loss\n1,-1\n3,3\n")
+    assert "Trial 4 has the values of trial 1" in here.cli("add", "known.csv").stdout
     assert here.best()["added"] and here.best()["params"] == {"x": 1, "y": "same"}
 
 
@@ -231,6 +235,36 @@ def test_a_trial_that_goes_on_despite_the_advice_to_stop_keeps_its_result(here):
             advice.append(trial.should_prune())
         study.tell(trial)
     assert any(advice) and (study.results.best.number, study.results.best.steps) == (1, 10)
+
+
+def test_a_trial_can_report_its_steps_in_another_process(here):
+    study = hptune.Study(KEYS)
+    copy = pickle.loads(pickle.dumps(trial := study.ask()))
+    copy.report(3)
+    copy.report(2)
+    assert copy.params == trial.params and study.tell(trial).curve == [3, 2]
+
+
+def test_a_late_tell_after_a_restart_is_not_credited_to_another_trial(here):
+    here.cli("ask")
+    assert json.loads(here.cli("ask", "--restart", "--json").stdout)["number"] == 1
+    assert "has no trial 0" in here.cli("tell", 0, "loss=1", status=2).stderr
+
+
+def test_tell_notices_another_experiments_log_and_a_changed_direction(here):
+    here.cli("ask")
+    here.write("other.yaml", (here / "experiment.yaml").read_text())
+    assert "is the log of experiment.yaml" in here.cli("tell", "other.yaml", 0, 1, status=2).stderr
+    here.experiment(maximize="loss")
+    assert "still ranks by 'minimize loss'" in here.cli("tell", 0, 1).stderr
+
+
+def test_a_told_result_is_tied_to_the_objectives_code(here):
+    here.experiment("def f(x): return x", objective="train.f", budget=3)
+    here.cli("ask")
+    here.cli("tell", 0, 1)
+    here.write("train.py", "def f(x): return x + 5")
+    assert "train.py changed" in here.run(status=2).stderr
 
 
 def test_repeats_and_trade_offs_by_hand(here):

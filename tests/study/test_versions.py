@@ -68,6 +68,41 @@ def test_a_database_is_data(project):
     assert_is_noticed(project, lambda: execute("update t set a = 1"), "data.db changed")
 
 
+@pytest.mark.parametrize("opening", ["sqlite3.connect(NAME).close()", "numpy.memmap(NAME)", "open(NAME, 'r+')"])
+def test_a_file_that_trials_only_open_for_update_is_watched_during_a_run(project, opening):
+    code = f"""
+        import numpy, os, sqlite3
+        NAME = "da" + "ta.bin"
+        def f(x, trial):
+            if trial.number == 2:
+                os.system("echo >> data.bin")
+            {opening}
+            return x
+    """
+    project.write("data.bin", "x")
+    assert [trial.get("unranked") for trial in project.tune(code, status=2)] == [None, None, "version"]
+
+
+def test_data_that_trials_write_back_unchanged_is_still_data(project):
+    project.write("clean.csv", "a")
+    project.tune("text = open('clean.csv').read(); open('clean.csv', 'w').write(text)\n" + PRINTS, **SCRIPT)
+    assert_is_noticed(project, lambda: project.write("clean.csv", "b"), "clean.csv changed")
+
+
+def test_a_new_file_that_matches_a_pattern_is_noticed_unless_it_is_ignored(project):
+    project.write("shards/0.txt", "")
+    project.tune("import glob\ndef f(x): return x + len(glob.glob('shards/*.txt'))", ignore="*.png")
+    project.write("shards/plot.png", "")
+    assert_is_noticed(project, lambda: project.write("shards/1.txt", ""), "shards changed: a file in it is new")
+
+
+def test_a_comment_in_a_config_is_no_change(project):
+    project.write("base.yaml", "x: 1\nname: a")
+    project.tune(PRINTS, command=f"{PYTHON} train.py {{x}} {{config_file}}", config="base.yaml")
+    project.write("base.yaml", "# the base\nx:   1  # overridden\n\nname: a\n")
+    assert_is_noticed(project, lambda: project.write("base.yaml", "x: 1\nname: b"), "base.yaml changed")
+
+
 @pytest.mark.parametrize("files", [5, 250])
 def test_a_folder_that_gained_a_cache_is_still_data(project, files):
     for number in range(files):

@@ -1,10 +1,11 @@
-"""Notes what a Python process of a trial imports, reads and writes, and whether it is sent SIGTERM.
+"""Notes what a Python process of a trial imports, reads and writes, and how it ends.
 
 It runs inside the user's script, in any environment with Python 3.8 or later. So it imports only what Python has loaded
 anyway, and lets no exception out. Each note is a kind, a path and a detail, each ended by a NUL.
 """
 
 import _signal  # type: ignore[import-not-found]
+import atexit
 import os
 import sys
 
@@ -31,6 +32,7 @@ _ignored: "tuple[str, ...]" = ()
 _seen: "set[tuple[str, str]]" = set()
 _is_full = _is_hooked = False
 _written_bytes = 0
+_main = 0  # this process's id, if it is the outermost Python
 
 
 def stamp(status: os.stat_result) -> str:
@@ -66,10 +68,21 @@ def _note(kind: str, name: "str | bytes") -> None:
         _write_note(kind, path, "")
 
 
+def _note_event(kind: str) -> None:
+    """Only the outermost Python counts, since it may well end its own children, or let them fail."""
+    if _notes and _main == os.getpid() and ("crashed", "") not in _seen:
+        _seen.add((kind, ""))
+        try:  # noqa: SIM105
+            _write_note(kind, "", "")
+        except OSError:
+            pass
+
+
 def _opened(name: str, mode: "str | None", flags: int) -> None:
+    """A file that is merely opened for update, as a database or a memory map is, may well never be written."""
     if flags & os.O_TRUNC:
         _note("replace", name)
-    elif flags & _WRITING:
+    elif flags & (os.O_WRONLY | os.O_APPEND | os.O_CREAT):
         _note("write", name)
     if not flags & (os.O_WRONLY | os.O_TRUNC):
         _note("read", name)
@@ -78,7 +91,7 @@ def _opened(name: str, mode: "str | None", flags: int) -> None:
 def _connected(database: str) -> None:
     if not os.path.exists(database) and str(database).startswith("file:"):
         database = database[5:].partition("?")[0]
-    _opened(database, None, os.O_RDWR)
+    _note("read" if os.path.exists(database) else "write", database)
 
 
 def _executed(code: "CodeType") -> None:
@@ -133,11 +146,7 @@ class _Handler:
         self.handler = handler
 
     def __call__(self, number: int, frame: object) -> object:
-        if _notes and os.environ.get(MAIN_VARIABLE) == str(os.getpid()):
-            try:  # noqa: SIM105
-                _write_note("sigterm", "", "")
-            except OSError:
-                pass
+        _note_event("sigterm")
         return self.handler(number, frame)  # type: ignore[operator]
 
 
@@ -146,9 +155,9 @@ def _unwrapped(handler: object) -> object:
 
 
 def watch_sigterm() -> None:
-    """Only the outermost Python counts, since it may well end its own children in that way."""
-    if os.environ.setdefault(MAIN_VARIABLE, str(os.getpid())) != str(os.getpid()):
-        return
+    """Call in the outermost Python."""
+    global _main
+    _main, os.environ[MAIN_VARIABLE] = os.getpid(), str(os.getpid())
     set_handler, get_handler = _signal.signal, _signal.getsignal
 
     def signal(number: int, handler: object) -> object:
@@ -159,6 +168,21 @@ def watch_sigterm() -> None:
         return _unwrapped(get_handler(number))
 
     _signal.signal, _signal.getsignal = signal, getsignal
+
+
+def _watch_ending() -> None:
+    """A shell may hide that Python was killed or has crashed, as in `python train.py | tee log`."""
+    real_exit = os._exit
+
+    def _exit(status: int) -> None:
+        _note_event("ended")
+        real_exit(status)
+
+    os._exit = _exit  # type: ignore[assignment]
+    _HANDLERS["sys.excepthook"] = lambda *arguments: _note_event("crashed")
+    _HANDLERS["os.exec"] = lambda *arguments: _note_event("ended")
+    atexit.register(_note_event, "ended")
+    _note_event("began")
 
 
 def start(notes: str, ignored: "tuple[str, ...]" = ()) -> None:
@@ -179,5 +203,8 @@ def stop() -> None:
 def start_from_environment() -> None:
     start(os.environ[NOTES_VARIABLE], (os.path.dirname(__file__),))
     # A shell starts a background job with SIGINT ignored. That is a helper, such as a server, which the shell will end.
-    if _signal.getsignal(_signal.SIGINT) != _signal.SIG_IGN:
+    is_helper = _signal.getsignal(_signal.SIGINT) == _signal.SIG_IGN
+    if not is_helper and os.environ.get(MAIN_VARIABLE, str(os.getpid())) == str(os.getpid()):
         watch_sigterm()
+        if sys.argv[0] != "-c":  # such a line may be a test that is allowed to fail
+            _watch_ending()
