@@ -133,7 +133,7 @@ class Reporter:
         kept, curve = [], self._curve
         self._taken += 1
         if not curve or (self._taken == 2 and skips(self.earlier.steps, curve.last.number, number)):
-            kept = kept_before(self.earlier.steps, number)
+            kept, self._origins = kept_before(self.earlier.steps, number), {}
             curve, self._earlier_seconds = Curve(self.job.goal, kept), kept[-1].seconds if kept else 0.0
         try:
             step = self._step(metrics, number, self._earlier_seconds + self.attempt_seconds, self.earlier.attempt + 1)

@@ -364,7 +364,7 @@ def test_a_winner_far_short_of_max_steps_is_called_out(project):
 
 @pytest.mark.parametrize(("grace", "saved"), [(None, True), ("200ms", False)])
 def test_a_slow_checkpoint_has_its_grace(project, grace, saved):
-    save = 'trap "" TERM; sleep 2.5; touch saved; exit'
+    save = 'trap "" TERM; sleep 2.5 && touch saved; exit'
     project.write("t.sh", f"trap '{save}' TERM; touch held; while :; do sleep 0.05; done")
     project.experiment(command="sh t.sh {x}", grace=grace)
     run = project.start()
