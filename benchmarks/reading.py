@@ -49,7 +49,7 @@ def main():
         with tempfile.TemporaryDirectory() as folder:
             project = Project(Path(folder))
             write_output(project / "output.txt", line, megabytes)
-            project.experiment(command="env X={x} cat output.txt", minimize="val_loss", budget=1)
+            project.experiment(command="env X={x} cat output.txt", minimize="val_loss", budget=1, grace=None)
             figures = ["{:.1f} s, {:.0f} MB".format(*measure(project, program)) for program in programs]
             print(f"{name}: {'; the other version: '.join(figures)}", flush=True)
 

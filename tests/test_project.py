@@ -25,6 +25,7 @@ MAY_IMPORT = {
     "study": {"space", "storage", "inputs", "objectives", "experiment", "strategies"},
     "runner": {"storage", "inputs", "objectives", "execution", "experiment", "study"},
     "scaffolding": {"space", "storage", "inputs", "experiment", "objectives"},
+    "export": {"storage"},
     "report": {"objectives", "space", "storage", "experiment", "strategies"},
 }
 

@@ -1,4 +1,4 @@
-"""Runs the recipes in docs/scripts.md and docs/callbacks.md on the real libraries. Name some to run only those."""
+"""Runs the manual's recipes, the trackers' hooks and the exports on the real libraries. Name some to run only those."""
 
 import json
 import math
@@ -14,6 +14,7 @@ from pathlib import Path
 import hptune
 from hptune.objectives.invocation import Invocation
 from tests.support import ROOT
+from trainers import trackers
 from trainers.recipes import SCRIPTS, blocks, recipe, recording
 
 ENVIRONMENT = {
@@ -23,6 +24,9 @@ ENVIRONMENT = {
     "PYTHONWARNINGS": "ignore",
     "HF_HUB_OFFLINE": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",
+    "WANDB_MODE": "offline",
+    "WANDB_ERROR_REPORTING": "false",
+    "MLFLOW_DISABLE_TELEMETRY": "true",
 }
 ALONE = """
 import json, runpy, sys
@@ -117,6 +121,7 @@ def main():
     wanted, failures = [word for word in sys.argv[1:] if word != "--record"], 0
     checks = {title: partial(check_script, title, "--record" in sys.argv) for title in SCRIPTS}
     checks |= {f"{title} callback": partial(check_callback, title) for title in CALLBACKS}
+    checks |= trackers.CHECKS
     for title in wanted or checks:
         with tempfile.TemporaryDirectory() as folder:
             os.chdir(shutil.copytree(ROOT / "trainers/scripts", Path(folder, "project")))

@@ -11,7 +11,7 @@ import typer
 from typer import Argument, Option
 
 from hptune import __version__
-from hptune.cli import manual, report, scaffolding
+from hptune.cli import export, manual, report, scaffolding
 from hptune.cli.options import EXPERIMENT, LOG, AsJson, ExperimentFile, LogFile, Quiet, Restart, Resume, Retune, Workers
 from hptune.cli.terminal import err, out
 from hptune.errors import HptuneError, InputError, RunError
@@ -28,6 +28,7 @@ app = typer.Typer(
 app.add_typer(scaffolding.commands)
 app.add_typer(report.commands)
 app.add_typer(manual.commands)
+app.add_typer(export.commands)
 
 
 def _print_version(wanted: bool) -> None:

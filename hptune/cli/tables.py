@@ -7,8 +7,8 @@ from rich.cells import cell_len, set_cell_size
 from rich.table import Table
 
 from hptune.cli.terminal import console
-from hptune.storage.export import ranked_table
 from hptune.storage.results import Results
+from hptune.storage.table import ranked_table
 from hptune.storage.trial import Trial
 from hptune.values import brief, printable
 

@@ -8,7 +8,7 @@ from hptune.errors import missing_extra, suggest
 from hptune.experiment.command_checks import check_command
 from hptune.experiment.model import Experiment
 from hptune.experiment.space_checks import Problems, examples
-from hptune.objectives.template import placeholders
+from hptune.objectives.template import OWN_FILE, has_own_file, placeholders
 from hptune.space.expressions import Expression
 
 
@@ -85,13 +85,17 @@ def _check_tradeoff(experiment: Experiment) -> Problems:
 def _check_metrics(experiment: Experiment, names: list[str]) -> Problems:
     if not (source := experiment.metrics):
         return
-    from hptune.objectives.reading.files import OWN_FILE, has_own_file
     from hptune.objectives.reading.parsing import group_name
 
     with suppress(ValueError):  # from `require`, which has its own message
         groups = list(map(group_name, experiment.needed_metrics))
         if source.pattern and groups and re.compile(source.pattern).groupindex.keys().isdisjoint(groups):
             yield ("metrics", "pattern"), f"no group has a metric's name. Call one (?P<{groups[0]}>...)"
+        for name in (source.pick or {}).keys() - {*experiment.needed_metrics}:
+            yield (
+                ("metrics", "pick"),
+                f"'{name}' is no metric of this experiment. {suggest(name, experiment.needed_metrics)}",
+            )
     if source.file:
         known = [*OWN_FILE, "trial.seed", *names, *experiment.args]
         for name in [name for name, _ in placeholders(source.file) if name not in known]:

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import BinaryIO
 
 from msgspec import Struct
 
@@ -44,6 +45,10 @@ class Observer:
     def environment(self) -> dict[str, str]:
         path = [OBSERVER_FOLDER, *filter(None, [os.environ.get("PYTHONPATH")])]
         return {"PYTHONPATH": os.pathsep.join(path), hptune_observer.NOTES_VARIABLE: self._notes} if self._notes else {}
+
+    def open_tracker_rows(self) -> BinaryIO | None:
+        """An empty file for what a command's trackers pass on."""
+        return open(f"{self._notes}.rows", "wb+", buffering=0) if self._notes else None
 
     def __enter__(self) -> None:
         if self._notes:

@@ -6,16 +6,19 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 from collections.abc import Iterator
-from typing import Any
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any, BinaryIO
 
 from hptune.errors import InputError
 from hptune.inputs.observation import Observation, Observer
+from hptune.inputs.observer.hptune_trackers import ROWS_VARIABLE
 from hptune.objectives.invocation import Invocation
 from hptune.objectives.messages import Job
 from hptune.objectives.reading.attempt import Attempt
 from hptune.objectives.reading.parsing import Parser
+from hptune.objectives.reading.transcript import STDERR, STDOUT, TRACKED
 from hptune.objectives.reporter import Reporter, TrialError
 from hptune.processes import cause_of_death, end_command
 from hptune.storage.files import restored, storable
@@ -55,20 +58,23 @@ class Command:
 
     def _execute(self, words: list[str], attempt: Attempt) -> None:
         environment = os.environ | {"PYTHONUNBUFFERED": "1"} | self._observer.environment
-        try:
-            process = subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=environment)
-        except (OSError, ValueError) as error:
-            raise TrialError(f"cannot start {words[0]}: {error}") from None
-        with process:
+        environment.pop(ROWS_VARIABLE, None)  # in case this run is itself a trial of another
+        with ExitStack() as cleanup:
+            if rows := self._observer.open_tracker_rows() if attempt.reads_everything else None:
+                cleanup.enter_context(rows)
+                cleanup.callback(Path(rows.name).unlink, missing_ok=True)
+                environment[ROWS_VARIABLE] = rows.name
             try:
-                for chunks in self._output(process):
-                    attempt.follow(chunks)
-                while "file" in self.job.metrics and process.poll() is None:  # a script may have redirected its output
-                    time.sleep(WAIT_SECONDS / 10)
-                    attempt.follow([])
-                process.wait()
-            finally:
-                self._end(process)
+                process = subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=environment)
+            except (OSError, ValueError) as error:
+                raise TrialError(f"cannot start {words[0]}: {error}") from None
+            cleanup.enter_context(process)
+            cleanup.callback(self._end, process)
+            for chunks in self._output(process):
+                attempt.follow(chunks + _new_rows(rows))
+            while not _ends_within(process, WAIT_SECONDS):  # a script may have redirected its output
+                attempt.follow(_new_rows(rows))
+            attempt.follow(_new_rows(rows))
         self._check_ending(process.returncode, attempt)
 
     def _check_ending(self, status: int, attempt: Attempt) -> None:
@@ -79,7 +85,7 @@ class Command:
             self._observer.add(Observation(had_sigterm=True))
         if status or is_hidden:
             cause = cause_of_death(status) + (", but its Python script had crashed" if is_hidden else "")
-            raise TrialError("\n".join([f"the command {cause}", *attempt.transcript.last_lines(True, ERROR_LINES)]))
+            raise TrialError("\n".join([f"the command {cause}", *attempt.transcript.last_lines(STDERR, ERROR_LINES)]))
 
     def _end(self, process: "subprocess.Popen[bytes]") -> None:
         """End the command if it still runs, and whatever it left behind. This SIGTERM is no interruption."""
@@ -88,15 +94,15 @@ class Command:
         if observation := self._observer.collect():
             observation.had_sigterm = had_sigterm
 
-    def _output(self, process: "subprocess.Popen[bytes]") -> Iterator[list[tuple[bool, bytes]]]:
-        """What has come since last time, and whether on standard error, until the pipes close. It is passed on too.
+    def _output(self, process: "subprocess.Popen[bytes]") -> Iterator[list[tuple[int, bytes]]]:
+        """What has come since last time, and on which stream, until the pipes close. It is passed on too.
 
         Each stream ends with an empty chunk.
         """
         pipes: list[Any] = [process.stdout, process.stderr]
         with selectors.DefaultSelector() as selector:
             for pipe in pipes:
-                selector.register(pipe, selectors.EVENT_READ, pipe is process.stderr)
+                selector.register(pipe, selectors.EVENT_READ, STDERR if pipe is process.stderr else STDOUT)
             while selector.get_map():
                 if ended := process.poll() is not None:
                     self._end(process)  # or a process that holds the pipes would keep them open
@@ -104,9 +110,19 @@ class Command:
                     yield [(key.data, b"") for key in selector.get_map().values()]
                     break
                 chunks = [(key.data, os.read(key.fd, 65536)) for key, _ in ready]
-                for is_error, chunk in chunks:
+                for stream, chunk in chunks:
                     if not chunk:
-                        selector.unregister(pipes[is_error])
+                        selector.unregister(pipes[stream])
                     sys.stderr.buffer.write(chunk)
                     sys.stderr.buffer.flush()
                 yield chunks
+
+
+def _new_rows(file: BinaryIO | None) -> list[tuple[int, bytes]]:
+    return [(TRACKED, chunk)] if file and (chunk := file.read()) else []
+
+
+def _ends_within(process: "subprocess.Popen[bytes]", seconds: float) -> bool:
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(seconds)
+    return process.returncode is not None

@@ -1,12 +1,15 @@
 """A trial's steps over all its attempts, and the metrics that count under each `score`."""
 
+import math
 from collections import deque
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from msgspec import Struct
 
 from hptune.storage.trial import Goal, Metrics, Values, mean
+
+BATCH = 200  # steps whose metrics are added up at once, which is quicker than one by one
 
 
 class Step(Struct, array_like=True, gc=False):
@@ -50,9 +53,13 @@ class Curve:
         self.values: Values = []
         self.numbers: list[float] | None = []  # None once a step has had no number, or a lower one than the last
         self.first = self.last = self.best = Step({}, 0.0)
+        self._best_loss = math.inf
         self._attempt_start = 0  # the index of the last attempt's first step
         self._is_numbered = True
+        self.joined_blindly = False  # whether it has steps of several attempts, and no numbers say how those fit
+        self.certain_from = 0  # the index from which no step can be there twice
         self._totals: dict[str, tuple[float, int]] = {}  # each number's sum and count, over the steps before the last
+        self._unsummed: list[Metrics] = []  # of those steps, the ones that are not in the totals yet
         self._recent: deque[Step] = deque(maxlen=goal.window)
         for step in steps:
             self.add(step)
@@ -61,13 +68,16 @@ class Curve:
         return len(self.values)
 
     def add(self, step: Step) -> None:
-        value, best = step.metrics[self._name], self.best.metrics.get(self._name)
+        value = step.metrics[self._name]
         if not self.values:
             self.first = self.best = step
-        elif value is not None and (best is None or self._sign * value < self._sign * best):
-            self.best = step
+        if value is not None and self._sign * value < self._best_loss:
+            self.best, self._best_loss = step, self._sign * value
         if len(self.last.metrics) > 1:
-            _add_numbers(self._totals, self.last.metrics)
+            self._unsummed.append(self.last.metrics)
+            if len(self._unsummed) == BATCH:
+                _add_numbers(self._totals, self._unsummed)
+                self._unsummed.clear()
         if step.attempt != self.last.attempt:
             self._attempt_start = len(self.values)
         if step.number is None or self.numbers is None or (self.numbers and step.number < self.numbers[-1]):
@@ -77,29 +87,20 @@ class Curve:
             self.numbers.append(step.number)
         self.values.append(value)
         self._recent.append(step)
+        if self._attempt_start and not self._is_numbered:
+            self.joined_blindly, self.certain_from = True, self._attempt_start
         self.last = step
-
-    @property
-    def joined_blindly(self) -> bool:
-        """Whether it has steps of several attempts, and no numbers say how those fit together."""
-        return self._attempt_start > 0 and not self._is_numbered
-
-    @property
-    def certain_from(self) -> int:
-        """The index from which no step can be there twice."""
-        return self._attempt_start if self.joined_blindly else 0
 
     def scores(self) -> dict[str, Metrics]:
         scores = {"last": self.last.metrics, "best": self.best.metrics}
         if not self.joined_blindly:
-            scores["mean"] = self._means(dict(self._totals), [self.last], self.values)
-            if self.goal.window:
-                scores[self.goal.score] = self._means({}, self._recent, self.values[-self.goal.window :])
+            scores["mean"] = self._means(dict(self._totals), [*self._unsummed, self.last.metrics], self.values)
+            if recent := [step.metrics for step in self._recent]:
+                scores[self.goal.score] = self._means({}, recent, self.values[-self.goal.window :])
         return scores
 
-    def _means(self, totals: dict[str, tuple[float, int]], further: Iterable[Step], values: Values) -> Metrics:
-        for step in further:
-            _add_numbers(totals, step.metrics)
+    def _means(self, totals: dict[str, tuple[float, int]], further: list[Metrics], values: Values) -> Metrics:
+        _add_numbers(totals, further)
         means = {name: total / count if count > 1 else total for name, (total, count) in totals.items()}
         return self.last.metrics | means | {self._name: mean_of_steps(values)}
 
@@ -110,8 +111,8 @@ def mean_of_steps(values: Values) -> float | None:
     return mean(numbers) if len(numbers) == len(values) else None
 
 
-def _add_numbers(totals: dict[str, tuple[float, int]], metrics: Metrics) -> None:
-    for name, value in metrics.items():
-        if type(value) is float or type(value) is int:
+def _add_numbers(totals: dict[str, tuple[float, int]], rows: list[Metrics]) -> None:
+    for name in dict.fromkeys(chain.from_iterable(rows)):
+        if numbers := [value for row in rows if type(value := row.get(name)) is float or type(value) is int]:
             total, count = totals.get(name, (0, 0))
-            totals[name] = total + value, count + 1
+            totals[name] = sum(numbers, total), count + len(numbers)

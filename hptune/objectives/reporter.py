@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import product
 from typing import Any, NoReturn
 
 from hptune.objectives.curve import Curve, Step, are_numbered, kept_before, skips
@@ -31,9 +32,12 @@ class Reporter:
         self.job, self.task, self.rule = job, task, task.rule
         self.form: Form | None = None
         self.notes: list[str] = []  # what the user should hear, if this is a run's first trial
+        self.left_out: set[str] = set()  # names that were reported, and turned out to be no metrics
+        self._ended: float | None = None
         self.stopped = False
         self.error: TrialError | None = None  # of a step, which has ended the trial
         self._metric, self._began, self._send = job.metric, time.perf_counter(), send
+        self._step_names = job.step_names
         self._open_log: StepLog | None = None
         self._is_logged = True  # whether steps go to the step log
         self.earlier = Earlier([], -1, None)
@@ -75,12 +79,16 @@ class Reporter:
 
     @property
     def attempt_seconds(self) -> float:
-        return time.perf_counter() - self._began
+        return (self._ended or time.perf_counter()) - self._began
 
     @property
     def seconds(self) -> float:
         """With the time that earlier attempts took for the steps that are kept."""
         return round(self._earlier_seconds + self.attempt_seconds, 6)
+
+    def stop_clock(self) -> None:
+        """The objective has ended. Reading its results is not its time."""
+        self._ended = time.perf_counter()
 
     def set_seconds(self, seconds: float) -> None:
         """For a trial that was timed elsewhere."""
@@ -132,19 +140,21 @@ class Reporter:
             metrics, self._waiting = {key: self._others[key] for key in self._leading} | metrics, {}
         kept, curve = [], self._curve
         self._taken += 1
-        if not curve or (self._taken == 2 and skips(self.earlier.steps, curve.last.number, number)):
+        if curve is None or (self._taken == 2 and skips(self.earlier.steps, curve.last.number, number)):
             kept, self._origins = kept_before(self.earlier.steps, number), {}
             curve, self._earlier_seconds = Curve(self.job.goal, kept), kept[-1].seconds if kept else 0.0
         try:
-            step = self._step(metrics, number, self._earlier_seconds + self.attempt_seconds, self.earlier.attempt + 1)
+            step = self._step(
+                metrics, number, self._earlier_seconds + time.perf_counter() - self._began, self.earlier.attempt + 1
+            )
         except TrialError as error:
             self.fail(error)
         curve.add(step)
         self._curve = curve
         if self._is_logged:
-            self._log.put(len(curve) - len(kept) - 1, [*kept, step], curve.certain_from)
+            self._log.put(0 if kept else len(curve.values) - 1, [*kept, step], curve.certain_from)
         if origin:
-            self._origins[self.job.goal.score if self.job.goal.averages else "last"] = origin
+            self._origins["last"] = origin
             if curve.best is step:
                 self._origins["best"] = origin
         if self.rule and not curve.joined_blindly and self.rule.stops(curve):
@@ -152,8 +162,8 @@ class Reporter:
             raise StopTrial
 
     def _number_in(self, metrics: Metrics) -> float | None:
-        for name in self.job.step_names:
-            if name in metrics and _is_finite(number := metrics[name]):
+        for name in self._step_names:
+            if name in metrics and (type(number := metrics[name]) is int or _is_finite(number)):
                 return number
         return None
 
@@ -173,6 +183,10 @@ class Reporter:
         self.rule, self._is_logged = None, False
         if seconds is not None:
             self._began = time.perf_counter() - seconds
+        self._clear()
+
+    def forget_attempt(self) -> None:
+        """This attempt's steps so far came from the wrong source. The next one replaces them."""
         self._clear()
 
     def result(self, metrics: Metrics, origin: str | None = None) -> None:
@@ -226,7 +240,7 @@ class Reporter:
             outcome.metrics.setdefault("seconds", outcome.seconds)
         for name in () if self.stopped else self.job.needs:
             _require(outcome.metrics, name, finite=name in goal.metrics)
-        outcome.origin = self._origins.get(goal.score) or self._origins.get("result")
+        outcome.origin = self._origins.get("last" if goal.averages else goal.score) or self._origins.get("result")
         return outcome
 
     def _scores(self) -> dict[str, Metrics]:
@@ -239,7 +253,10 @@ class Reporter:
             value, best = scores["last"][name], scores["best"][name]
             if _is_finite(value) and (best is None or goal.loss(value) < goal.loss(best)):
                 scores["best"], self._origins["best"] = scores["last"], self._origins["result"]
-        return {score: self._others | result | metrics for score, metrics in scores.items()}
+        scores = {score: self._others | result | metrics for score, metrics in scores.items()}
+        for metrics, name in product(scores.values(), self.left_out):
+            metrics.pop(name, None)
+        return scores
 
 
 def _is_finite(value: Any) -> bool:

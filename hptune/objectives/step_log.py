@@ -74,6 +74,8 @@ class StepLog:
     def put(self, first: int, steps: list[Step], hidden: int) -> None:
         """Replace the steps from this index on. The display leaves out the first `hidden`, of earlier attempts."""
         with self._lock:
+            if self._timer and first == self._first + len(self._batch):  # the usual case in a flood
+                return self._batch.extend(steps)
             if not self._batch or first < self._first:
                 self._first, self._batch = first, []
             self._batch[first - self._first :], self._hidden = steps, hidden

@@ -12,6 +12,7 @@ from hptune.values import Params, as_json, spell
 
 GROUPS = ("flags", "switches", "overrides")  # each stands for all values without a placeholder of their own
 FILES = ("params_file", "config_file", "wandb_config")
+OWN_FILE = ("trial.dir", "trial.number")  # the placeholders that give each trial a file of its own
 BUILT_IN = (*GROUPS, *FILES, "trial.dir", "trial.seed", "trial.number")
 
 _WHOLE: dict[str, Callable[[Any], str]] = {
@@ -45,6 +46,10 @@ class Placeholder(NamedTuple):
 
 def placeholders(text: str) -> list[Placeholder]:
     return [Placeholder(match[1], match[2]) for match in PLACEHOLDER.finditer(text) if match[1] is not None]
+
+
+def has_own_file(pattern: str) -> bool:
+    return any(each.name in OWN_FILE for each in placeholders(pattern))
 
 
 class Template:

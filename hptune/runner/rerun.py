@@ -11,7 +11,7 @@ from hptune.experiment.loading import stored_experiment
 from hptune.experiment.model import Experiment
 from hptune.objectives.importing import import_callable
 from hptune.objectives.rerun_line import rerun_number
-from hptune.runner.executors import make_executor
+from hptune.runner.executors import make_executor, sole_reader
 from hptune.runner.listener import Listener
 from hptune.runner.runner import Runner
 from hptune.runner.signals import Signals
@@ -38,6 +38,7 @@ def rerun(log: Log, trial: Trial, folder: Path, seeds: int | None, values: Param
         experiment = _experiment(log, {name: value for name, value in values.items() if name not in log.settings.space})
         if changes := track_inputs(log, experiment).changes():
             listener.note(f"Since the search, {', '.join(changes[:5])}. The result may differ.")
+        cleanup.enter_context(sole_reader(experiment))
         params = _changed(trial.params, values, experiment)
         with log.files.writing():
             folder.parent.mkdir(parents=True, exist_ok=True)

@@ -9,13 +9,13 @@ from hptune.errors import HptuneError, InputError, RunError
 from hptune.execution.executor import Executor
 from hptune.experiment.model import Experiment
 from hptune.objectives.importing import refuse_run_on_import
-from hptune.runner.executors import make_executor
+from hptune.runner.executors import make_executor, sole_reader
 from hptune.runner.listener import Listener
 from hptune.runner.runner import Runner
 from hptune.runner.signals import Signals
-from hptune.storage.export import write_table
 from hptune.storage.lock import Lock
 from hptune.storage.results import Results
+from hptune.storage.table import write_table
 from hptune.study.changes import refusal
 from hptune.study.resume import IfExists, PendingStudy, files_of
 from hptune.study.scheduler import SearchScheduler
@@ -55,6 +55,7 @@ def run_experiment(
             files.make_scratch()
             (lock := Lock(files.scratch, files.name)).hold()
         cleanup.callback(lock.release)
+        cleanup.enter_context(sole_reader(experiment))
         pending = PendingStudy(
             experiment,
             files,

@@ -59,7 +59,6 @@ class Sweep:
             )
         else:
             draft.add("command", self._command())
-            draft.todo.append("Make sure that the script prints its metric, since wandb.log does not: print(metrics)")
         draft.section()
         target = self._metrics()
         draft.section()

@@ -30,7 +30,7 @@ class Files:
         self.scratch = self.log.parent / f".{self.log.name}.work"
         self.trials = self.sibling(".trials")
         # `own_name` numbers a table or a page where the user has a file of its name.
-        endings = r"(\.(json|trials|compare|backup-|rerun-).*|(-\d)?\.(csv|html|live\.js))$"
+        endings = r"(\.(json|trials|compare|tensorboard|backup-|rerun-).*|(-\d)?\.(csv|html|live\.js))$"
         self._owned = re.compile(f"{re.escape(str(self.sibling('')))}{endings}|{re.escape(str(self.scratch))}")
 
     @property

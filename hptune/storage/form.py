@@ -1,9 +1,11 @@
-"""How a command prints its metrics. The first trial to succeed shows it, and the others are read alike."""
+"""Where a command's metric is read. The first trial to succeed shows it, and the others are read alike."""
 
 from msgspec import Struct
 
-# The channels. A line of JSON is in its stream's channel with JSON before it.
+# The channels, beside the trackers' names. A line of JSON is in its stream's channel with JSON before it.
 OUTPUT, ERROR, EITHER, FILE, JSON = "standard output", "standard error", "the output", "the file", "JSON on "
+BARE = f"a bare number on {OUTPUT}"
+TRACKERS = ("lightning", "transformers", "wandb", "mlflow", "tensorboard")
 ONE_UNIT = "Have the command print it in one unit, or take a time's unit into a group of metrics.pattern to get seconds"
 
 
@@ -14,8 +16,13 @@ def same_unit(a: str, b: str) -> bool:
 
 class Form(Struct, omit_defaults=True):
     channel: str = ""  # where the steps are
-    passed_over: list[str] = []  # "channel: label" for each kind of line that had the metric's name and did not count
+    passed_over: list[str] = []  # "channel: label" for each other series of the metric
     units: dict[str, str] = {}  # by metric
+    is_agreed: bool = False  # whether all series agreed. Earlier releases chose by their preferences instead
+    is_respelt: bool = False  # whether a value is spelt in a way that earlier releases misread, such as 158/200
+
+    def reads(self, channel: str) -> bool:
+        return channel == self.channel if self.is_agreed else channel.endswith(self.channel)
 
     def passes_over(self, channel: str, kind: str) -> bool:
         if channel == self.channel:
@@ -28,10 +35,10 @@ class Form(Struct, omit_defaults=True):
             if not same_unit(unit, other := later.units.get(name, unit)):
                 units = f"'{unit}' in one trial and '{other}' in another"
                 return f"the unit of '{name}' is {units}. {ONE_UNIT}. Then run with --restart"
-        alone, both = (self, later) if self.channel.endswith(ERROR) else (later, self)
-        if alone.channel.endswith(ERROR) and both.channel.endswith(OUTPUT) and both.passes_over(alone.channel, ""):
-            return (
-                "one trial printed the metric on standard error alone, and another on standard output too."
-                " Pick the lines that count with metrics: {lines: <a word that only they have>}, and run with --restart"
-            )
+        fix = "so they may not compare. Run with --retune or --restart"
+        if later.is_respelt and not self.is_agreed:
+            return f"an earlier release of hptune misread numbers such as 158/200 in the finished trials, {fix}"
+        if not self.reads(later.channel) and not later.passes_over(self.channel, ""):
+            fix += ", or with --resume if they are the same quantity" if self.is_agreed else ""
+            return f"the finished trials were read from {self.channel}, and this one from {later.channel}, {fix}"
         return None

@@ -15,11 +15,15 @@ if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 NAME, OWNER = "lock", ".owner"
+FIX = "Wait for it, or choose another --output"
 WAIT_SECONDS = 0.5  # `is_held` takes it for an instant
 
 
 class Lock:
-    def __init__(self, folder: Path, log_name: str, name: str = NAME, wait_seconds: float = WAIT_SECONDS) -> None:
+    def __init__(
+        self, folder: Path, log_name: str, name: str = NAME, wait_seconds: float = WAIT_SECONDS, fix: str = FIX
+    ) -> None:
+        self._fix = fix
         self._path, self._log_name, self._wait_seconds = folder / name, log_name, wait_seconds
         self._lock: BaseFileLock | None = None
 
@@ -36,12 +40,14 @@ class Lock:
         try:
             self._lock.acquire(self._wait_seconds, poll_interval=0.01)
         except TimeoutError:
-            fix = "Wait for it, or choose another --output"
+            fix = self._fix
             if soft:
                 fix += f".\n  If that run was killed on another machine, delete {self._lock.lock_file}"
             raise InputError(f"Another run is using {self._log_name}. {fix}") from None
 
-    def release(self) -> None:
+    def release(self, remove: bool = False) -> None:
+        if remove and self._lock and self._lock.is_locked:
+            self._path.unlink(missing_ok=True)
         if self._lock:
             self._lock.release()
 

@@ -51,7 +51,7 @@ class Results:
         """Every trial as a flat dict, for `pandas.DataFrame(results.rows)`."""
         fields = ["number", "status", "value", "seconds", "steps", "repeat", "held_out", "seed", "unranked", "error"]
         fields += [name for name in ("best_step", "std") if any(getattr(t, name) is not None for t in self.trials)]
-        metrics, taken = [dict(_flat(trial.metrics)) for trial in self.trials], set(fields)
+        metrics, taken = [dict(flat_metrics(trial.metrics)) for trial in self.trials], set(fields)
         names, reported = self.parameter_names(self.trials), list({name: None for each in metrics for name in each})
         params = dict(zip(distinct(names, "params", taken), names, strict=True))
         others = dict(zip(distinct(reported, "metrics", taken), reported, strict=True))
@@ -147,9 +147,9 @@ def distinct(names: Iterable[str], prefix: str, taken: set[str]) -> list[str]:
     return columns
 
 
-def _flat(metrics: Metrics, prefix: str = "") -> Iterator[tuple[str, Any]]:
+def flat_metrics(metrics: Metrics, prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, value in metrics.items():
-        yield from _flat(value, f"{prefix}{name}.") if isinstance(value, dict) else [(prefix + name, value)]
+        yield from flat_metrics(value, f"{prefix}{name}.") if isinstance(value, dict) else [(prefix + name, value)]
 
 
 def record(trial: Trial) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import Any
 from hptune.errors import InputError
 from hptune.experiment.model import Experiment
 from hptune.storage.files import Files, storable
+from hptune.storage.form import OUTPUT, Form
 from hptune.storage.log import Log
 from hptune.study.scoring import constant_metrics, rescore
 from hptune.values import identity, spell
@@ -77,6 +78,18 @@ def refusal(log: Log, found: list[str], note: str = "") -> InputError:
     return InputError(
         f"The trials in {log.files.name} may not compare with new ones:\n{listed}{note}Choose one:\n{CHOICES}"
     )
+
+
+def keep_form(log: Log, experiment: Experiment, is_accepted: bool) -> None:
+    """Where the user accepts a change, the command may print in another way, so the next trial shows the form anew.
+
+    Trials that an earlier release read by its preferences keep their form, unless the user has said what to read.
+    """
+    state, is_told = log.state, bool(reading_changes(log, experiment))
+    if not state.form and not state.folder and log.settings.command and any(t.ranks for t in log.trials.values()):
+        state.form = None if experiment.metrics else Form(OUTPUT)  # all that the first release read
+    if is_accepted and state.form and (state.form.is_agreed or is_told):
+        state.form = None
 
 
 def carry_over(log: Log, experiment: Experiment) -> None:

@@ -16,12 +16,12 @@ from hptune.errors import InputError, RunError
 from hptune.experiment.loading import as_plain, load_experiment, stored_experiment
 from hptune.experiment.model import Experiment
 from hptune.objectives.messages import Task
-from hptune.storage.export import write_table
 from hptune.storage.files import Files
 from hptune.storage.lock import Lock
 from hptune.storage.log import Event, read_log
 from hptune.storage.results import Results
 from hptune.storage.storage import FileStorage
+from hptune.storage.table import write_table
 from hptune.storage.trial import Metrics, Running, Trial
 from hptune.study.manual_trial import ManualTrial, bad_result, known_result, outcome_of, reporter_of
 from hptune.study.resume import IfExists, PendingStudy, files_of, track_inputs

@@ -9,11 +9,11 @@ from hptune.errors import InputError
 from hptune.experiment.model import Experiment
 from hptune.inputs.known import KnownInputs, absolute
 from hptune.inputs.tracker import InputTracker
-from hptune.storage.export import table_path
 from hptune.storage.files import Files, starts_with, steps_file
 from hptune.storage.lock import Lock
 from hptune.storage.log import SIGNATURE, Log, note_literals, read_log
 from hptune.storage.storage import FileStorage
+from hptune.storage.table import table_path
 from hptune.storage.trial import Running, Trial
 from hptune.study import changes
 from hptune.study.declared import declared_inputs
@@ -88,10 +88,9 @@ class PendingStudy:
         log, inputs = self._choose(old, if_exists, keep_failures or retry_failed)
         self._is_resumed = log is old
         inputs.begin(declared_inputs(experiment), accept=if_exists is IfExists.RESUME or not _has_results(log))
+        changes.keep_form(log, experiment, is_accepted=if_exists is IfExists.RESUME)
         changes.carry_over(log, experiment)
         log.state.captured |= self._captured
-        if if_exists is IfExists.RESUME:  # the command may now print in another way
-            log.state.form = None
         choices = {name: getattr(parameter, "values", []) for name, parameter in experiment.space.items()}
         note_literals(log, choices | {name: [value] for name, value in experiment.args.items()})
         if old and not self._is_resumed:

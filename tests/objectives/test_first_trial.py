@@ -1,5 +1,6 @@
 """What a run says after its first trial, and how it goes on once the experiment is fixed."""
 
+import json
 import re
 
 import pytest
@@ -88,6 +89,7 @@ def test_times_in_several_units_are_refused_or_read_as_seconds(project, workers)
     ("keys", "message"),
     [
         ({"metrics": {"line": "a"}}, "Did you mean 'lines'"),
+        ({"metrics": {"pick": {"los": "wandb"}}}, "Did you mean 'loss'"),
         ({"metrics": ["loss"]}, "goes under minimize"),
         ({"metrics": {"pattern": "("}}, "not a regular expression"),
         ({"metrics": {"pattern": r"(\d+)"}}, "no named group"),
@@ -103,7 +105,7 @@ def test_bad_metrics_keys_are_refused_before_any_trial(project, keys, message):
 
 
 def test_trials_that_gave_one_step_stand_once_the_file_is_named_and_set_no_limits(project):
-    project.write("t.sh", "echo $1 >> calls; echo loss 9 10 9 9 9 9 9 $1 | xargs -n 1 > $2/m.csv; echo loss=$1")
+    project.write("t.sh", "echo $1 >> calls; echo loss 9 10 9 9 9 9 9 $1 | xargs -n 1 > m.csv; echo loss=$1")
     keys = {
         "command": "sh t.sh {x} {trial.dir}",
         "space": {"x": [2, 1]},
@@ -112,6 +114,37 @@ def test_trials_that_gave_one_step_stand_once_the_file_is_named_and_set_no_limit
     }
     project.tune(budget=1, **keys)
     assert "run with --resume" in project.last.stderr
-    project.experiment(metrics={"file": "{trial.dir}/m.csv"}, **keys)
+    project.experiment(metrics={"file": "m.csv"}, **keys)
     project.run("--resume")
     assert (project.lines("calls"), project.best()["value"]) == (["2", "1"], 1)
+
+
+def as_an_earlier_release_left_it(project, form):
+    log = project.log
+    log["state"] |= {"form": form, "folder": None}
+    project.write("results.json", json.dumps(log))
+
+
+@pytest.mark.parametrize("form", [None, {"channel": "standard output", "units": {"loss": ""}}])
+def test_an_earlier_releases_log_goes_on_being_read_as_it_was(project, form):
+    script = "printf 'loss\\n%s\\n' $1.004 > $2/m.csv; echo loss=$1.00"
+    assert tune(project, script, command="sh t.sh {x} {trial.dir}", budget=1)[0]["value"] == 1.004
+    as_an_earlier_release_left_it(project, form)
+    project.run("--budget", 2)
+    project.run("--budget", 3, "--resume")
+    assert [trial["value"] for trial in project.trials[1:]] == [2, 3]
+
+
+@pytest.mark.parametrize(
+    ("script", "said"),
+    [
+        ("echo val loss=$1 >&2; echo 12.5", "read from standard output, and this one from standard error"),
+        ("echo loss: $1/200", "misread numbers such as 158/200"),
+    ],
+)
+def test_a_reading_that_differs_from_an_earlier_releases_never_joins_its_log(project, script, said):
+    tune(project, script, budget=1)
+    as_an_earlier_release_left_it(project, {"channel": "standard output", "passed_over": ["standard error: val"]})
+    for option in ([], ["--resume"]):
+        assert said in project.run("--budget", 3, *option, status=2).stderr and len(project.trials) == 1
+    project.run("--budget", 3, "--retune", "--strategy", "bayes")

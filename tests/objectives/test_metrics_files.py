@@ -4,8 +4,14 @@ import json
 import sys
 
 import pytest
+from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.plugins.scalar.summary_v2 import scalar_pb
+from tensorboard.summary.writer.record_writer import RecordWriter
 
+from hptune.objectives.reading.files import Files
 from tests.objectives.test_output import STRICT, fixes, values
+from tests.support import wait_until
 
 
 @pytest.fixture
@@ -104,5 +110,72 @@ def test_a_growing_file_stops_a_trial_also_when_a_column_is_added(written, repla
 
 
 def test_events_without_tensorboard_name_the_extra(written, monkeypatch):
-    monkeypatch.setitem(sys.modules, "tensorboard.backend.event_processing.event_file_loader", None)
+    monkeypatch.setitem(sys.modules, "tensorboard.compat.proto.event_pb2", None)
     assert "'tensorboard' extra" in written("x", "events.out.tfevents.1", file="events*").refusal[0]
+
+
+@pytest.mark.parametrize(
+    ("content", "losses"),
+    [
+        ("epoch,train,loss\n0,9,0.5\n1,8,0.4\n2,,\n3,,\n", None),
+        ("epoch,train,loss\n0,9,0.5\n1,8,0.4\n2,8,\n", None),
+        ("epoch,train,loss\n0,9,\n1,9,0.5\n2,8,\n3,8,0.4\n4,8,\n5,8,\n", None),
+        ("epoch,train,loss\n0,9,\n1,9,0.5\n2,8,\n3,8,0.4\n4,8,\n", [0.5, 0.4]),  # evaluated every other epoch
+        ("epoch,train,loss\n0,,0.5\n0,9,\n1,,0.4\n1,8,\n2,7,\n", [0.5, 0.4]),
+    ],
+)
+def test_empty_cells_at_the_end_are_nan_unless_the_rows_are_of_another_kind(written, content, losses):
+    outcome = written(content)
+    assert values(outcome) == losses if losses else "not a finite number" in outcome.error
+
+
+def test_transformers_state_gives_its_steps(written):
+    history = [{"loss": 9, "step": 5}, {"eval_loss": 0.5, "epoch": 1.0, "step": 9}, {"eval_loss": 0.4, "epoch": 2.0}]
+    outcome = written(json.dumps({"best_metric": 1, "log_history": history}, indent=2), "s.json", metric="eval_loss")
+    assert (outcome.curve, outcome.step_numbers) == ([0.5, 0.4], [1, 2])
+
+
+def test_events_are_read_in_both_styles_past_images_and_a_torn_end(replay):
+    image = Summary.Value(tag="image", image=Summary.Image(encoded_image_string=bytes(100_000)))
+    old_style = Summary(value=[Summary.Value(tag="loss", simple_value=0.1)])
+    with (replay.folder / "events").open("wb") as file:
+        for step, summary in enumerate([old_style, Summary(value=[image]), scalar_pb("loss", 0.3), old_style]):
+            RecordWriter(file).write(Event(step=step, summary=summary).SerializeToString())
+        file.truncate(file.tell() - 2)
+    outcome = replay(script="cp events {trial.dir}/events.out.tfevents.1", file="{trial.dir}")
+    assert (outcome.curve, outcome.step_numbers) == ([0.1, 0.3], [0, 2])
+
+
+def test_reading_is_no_part_of_a_trials_time(written, monkeypatch):
+    clock, read = [0], Files.read
+    monkeypatch.setattr("time.perf_counter", lambda: 1 + clock[0])
+    monkeypatch.setattr(Files, "read", lambda *arguments: clock.insert(0, 100) or read(*arguments))
+    assert written("loss\n1\n").seconds == 0
+
+
+IN_ITS_FOLDER = "printf 'epoch,loss\\n1,{}\\n2,{}\\n' > {{trial.dir}}/m.csv;"
+
+
+def test_a_file_in_the_trials_folder_is_read_without_being_named(replay):
+    others = """echo '{{"loss": "mse"}}' > {trial.dir}/config.json; echo '{{"loss' > {trial.dir}/torn.json"""
+    first = replay("loss=0.51\nloss=0.43", script=IN_ITS_FOLDER.format(0.5111, 0.4321) + others)
+    assert values(first) == [0.5111, 0.4321]
+    lagging = replay(script=IN_ITS_FOLDER.format(5, 5) + "sleep 60", first=first, rule=STRICT)
+    assert (lagging.status, lagging.curve) == ("stopped", [5, 5])
+
+
+def test_a_file_that_disagrees_with_the_output_is_a_rival(replay):
+    keys = {"stdout": "loss=0.9", "script": IN_ITS_FOLDER.format(0.5, 0.4)}
+    assert [values(replay(**keys, **pick)) for pick in fixes(replay(**keys))] == [[0.9], [0.5, 0.4]]
+
+
+def test_two_experiments_do_not_share_one_metrics_file(project):
+    project.write("t.sh", "echo loss $1 | xargs -n 1 > m.csv; touch held; until [ -e go ]; do sleep 0.02; done")
+    project.experiment(command="sh t.sh {x}", metrics={"file": "m.csv"}, budget=1)
+    run = project.start()
+    wait_until((project / "held").exists)
+    assert "Another run is using m.csv" in project.run("--output", "other.json", status=2).stderr
+    project.write("go", "")
+    assert run.wait() == 0
+    project.run("--output", "other.json")
+    assert not list(project.folder.glob(".hptune*"))

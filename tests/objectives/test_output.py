@@ -1,9 +1,11 @@
 """Which lines of a command's output count, and which output is refused."""
 
+import io
 import re
 
 import pytest
 import yaml
+from tqdm import trange
 
 from hptune.objectives.pruner import PruningRule, Rival
 from hptune.objectives.reading.lines import Lines
@@ -37,8 +39,17 @@ def fixes(outcome):
         ("loss: 3\r\nloss = -2.5.\r\n", [3, -2.5]),
         ("\x1b[32mloss\x1b[0m=tensor(0.5)\n{'loss': 0.25}", [0.5, 0.25]),
         ("loss=9\rloss=8\rloss=7\nloss=6\n", [7, 6]),
-        ('{"loss": 2}\nloss=9\n{"other": 1}\n{"loss": 1}\n7\n', [2, 1]),
-        ('loss=9\nloss=8\n{"loss": 2}\nloss=7\n{"loss": "1"}\n', [2, 1]),
+        ('{"loss": 2}\n{"other": 1}\n{"loss": "1"}\n7\n', [2, 1]),
+        ('loss=0.31\n{"loss": 0.3123}\nloss=0.20\n{"loss": 0.2012}\n', [0.3123, 0.2012]),
+        ("Accuracy 1/2\nloss: 158/200 (79%)\n", [0.79]),
+        ("loss = 2.5f-5\n", [0.000025]),
+        ("loss=[21.]\nloss=tensor([20.5])\n", [21, 20.5]),
+        ("epoch=0 improved=True loss=2\nepoch=1 improved=False loss=3\nepoch=2 improved=True loss=1\n", [2, 3, 1]),
+        ("epoch 1 batch 1 loss=3\nepoch 1 batch 2 loss=2\n", [3, 2]),
+        ("fold 1 epoch 9 loss=3\nfold 2 epoch 9 loss=2\n", [3, 2]),
+        ("[rank 0] epoch 1 loss=3\n[rank 1] epoch 1 loss=3\n[rank 1] epoch 2 loss=2\n[rank 0] epoch 2 loss=2", [3, 2]),
+        ("Start training\nepoch 1 loss=2\nValidation improved\nepoch 2 loss=1\n", [2, 1]),
+        ('0it [00:00, ?it/s]{"loss": 2}\n\r1it [00:00, 9.1it/s]{"loss": 1}\n', [2, 1]),
         ("3\nstarting\n0.75\n\n", [0.75]),
         ("[1] 0.4\n", [0.4]),
         ("loss=2\n5\n", [2]),
@@ -56,7 +67,6 @@ def fixes(outcome):
             [0.5, 0.3, 0.4],
         ),
         ("New best! loss=0.312\nepoch 1 loss=0.3123\nepoch 2 loss=0.4\n", [0.3123, 0.4]),
-        ("best loss: inf\nepoch 1 loss=2\nepoch 2 loss=1\n", [2, 1]),
         ("\r 50%|## | 1/2 [00:01<00:01, 1.0it/s, loss=9]INFO loss=2\nINFO loss=1\n", [2, 1]),
     ],
 )
@@ -99,6 +109,18 @@ def test_a_nested_metric_in_json(replay):
         ("[1] training's l2: 1\tvalid_1's l2: 2\n", "l2", {1, 2}),
         ('{"mode": "train", "loss": 1}\n{"mode": "val", "loss": 2}\n', "loss", {1, 2}),
         ("epoch 1 loss=3\nepoch 2 loss=2\ntest loss=1\n", "loss", {1, 2}),
+        ("Validating...\nloss: 3\nValidating...\nloss: 2\nTesting...\nloss: 1\n", "loss", {1, 2}),
+        ("=== Train ===\nloss: 1\n=== Validation ===\nloss: 2\n", "loss", {1, 2}),
+        ("Train:\n  loss: 1\nValidation:\n  loss: 2\n", "loss", {1, 2}),
+        ('{"loss": 1, "epoch": 0}\nval loss: 2\n', "loss", {1, 2}),
+        ('epoch 1 loss=3\nepoch 2 loss=2\n{"loss": 1}', "loss", {1, 2}),
+        ("target loss: 1\nepoch 1 loss=3\nepoch 2 loss=2\n", "loss", {1, 2}),
+        (
+            "[rank 0] epoch 1 loss=3\n[rank 1] epoch 1 loss=4\n[rank 1] epoch 2 loss=1\n[rank 0] epoch 2 loss=2",
+            "loss",
+            {1, 2},
+        ),
+        ("epoch 1 loss=1\nepoch 1 loss=2\n", "loss", {1, 2}),
         ("overall loss=1\nclass 0 loss=3\nclass 1 loss=2\n", "loss", {1, 2}),
     ],
 )
@@ -113,26 +135,69 @@ def test_the_fixes_that_people_would_write(replay):
     assert values(replay(TIMM, metric="top1", pattern=r"Acc@1:.*?\(\s*(?P<top1>[\d.]+)")) == [70.5, 85]
 
 
-def test_lines_that_differ_only_in_their_heading_are_refused(replay):
-    assert replay("Train:\n  loss: 0.1\nValidation:\n  loss: 0.4\n").refusal
+@pytest.mark.parametrize("printed", ["untrained model, loss: 0.69", "epoch 1 train loss: 0.69", BAR.format(0.69)])
+@pytest.mark.parametrize("swapped", [False, True])
+def test_no_stream_is_preferred(replay, printed, swapped):
+    streams = [printed, "INFO epoch 1 val loss: 0.5\nINFO epoch 2 val loss: 0.4"][:: -1 if swapped else 1]
+    assert {values(replay(*streams, **keys))[-1] for keys in fixes(replay(*streams))} == {0.69, 0.4}
 
 
-@pytest.mark.parametrize("score", ["last", "best"])
-def test_a_target_ahead_of_the_steps_is_passed_over(replay, score):
-    first = replay("target loss: 0.01\nepoch 1 loss=0.5\nepoch 2 loss=0.4\n", score=score)
-    assert (first.curve, first.metrics["loss"]) == ([0.5, 0.4], 0.4)
-    assert "Passed over: target loss: 0.01" in first.notes[0]
-    assert "never printed" in replay("target loss: 0.01\n", score=score, first=first).error
+def test_lines_that_are_one_quantity_after_all_can_be_read_together(replay):
+    output = "epoch 1 loss=3\nimproved at epoch 2 loss=2\nepoch 2 loss=4\n"
+    merged = yaml.safe_load(re.search("set metrics to (.*)", replay(output).refusal[0])[1])
+    assert values(replay(output, **merged)) == [3, 2, 4]
 
 
-def test_a_closing_line_counts_only_where_it_agrees_or_is_json(replay):
+@pytest.mark.parametrize(
+    ("coarse", "exact", "agree"),
+    [("0.000", "0.0004", True), ("0.001", "0.0004", False), ("1.160", "1.1639", True),
+     ("85.3", "85.27", True), ("0.3", "0.34", False),
+     ("1", "1.4", False), ("6.211e-05", "6.21149e-05", True), ("6.211e-05", "6.2131e-05", False)],
+)  # fmt: skip
+def test_two_series_agree_to_the_digits_given(replay, coarse, exact, agree):
+    outcome = replay(f"loss={coarse}", f"loss={exact}")
+    assert values(outcome) == [float(exact)] if agree else outcome.refusal
+
+
+def test_a_series_in_significant_digits_agrees_with_its_exact_one(replay):
+    exact = [0.753861, 1.163977, 0.693148]
+    assert values(replay(*("".join(f"loss={each:{form}}\n" for each in exact) for form in (".4g", "f")))) == exact
+
+
+def test_a_bare_number_counts_only_where_nothing_else_could_be_meant(replay):
+    assert values(replay("12.5", "INFO val loss: 0.4")) == [0.4]
+    assert values(replay("epochs: 3\n0.4")) == [0.4]
+    assert replay("Epoch 1 ━━ loss:\n  0.600 train_loss:\n  0.990").refusal  # a bar that has wrapped
+    keys = fixes(replay(output := "val_loss: 0.4\n12.5"))
+    assert [values(replay(output, **each), each.get("metric", "loss")) for each in keys] == [[12.5], [0.4]]
+
+
+@pytest.mark.parametrize("leave", [True, False])
+def test_nested_bars_give_one_step_for_each_inner_bar(replay, leave):
+    screen = io.StringIO()
+    for epoch in trange(3, file=screen, mininterval=0):
+        for batch in (bar := trange(20, file=screen, leave=leave, mininterval=0)):
+            bar.set_postfix(loss=epoch + batch / 100)
+    assert values(replay("", screen.getvalue())) == [0.19, 1.19, 2.19]
+    output, lines = screen.getvalue().encode(), Lines()
+    pieces = [*(output[i : i + 1] for i in range(len(output))), b""]
+    assert sum("loss" in line for piece in pieces for line in lines.feed(piece)) == 3
+
+
+def test_echoed_settings_and_prose_are_no_metrics(replay):
+    output = "mode: 0\nlr=0.1\nepoch 1 loss=2\nacc=1\nThe loader was started with its usual fallback: 3\nepoch 2 loss=1"
+    assert replay(output + "\nacc=2").metrics == {"epoch": 2, "loss": 1, "acc": 2}
+    assert replay("acc=0.9\nloss=1").metrics == {"acc": 0.9, "loss": 1}
+
+
+def test_a_closing_line_counts_only_where_it_agrees(replay):
     steps = "epoch 1 loss=0.31\nepoch 2 loss=0.42\n"
     assert replay(steps + "Final loss: 0.4231").metrics["loss"] == 0.4231
     assert replay(steps + "Best loss: 0.31").refusal
     assert replay(steps + "Best loss: 0.31", score="best").metrics["loss"] == 0.31
-    summed = replay(steps + '{"loss": 0.5}')
-    assert (summed.curve, summed.metrics["loss"], summed.origin) == ([0.31, 0.42], 0.5, '{"loss": 0.5}')
-    assert replay(steps + '{"loss": 0.5}', score="best").refusal
+    assert replay(steps + "Mean loss: 0.365", score="mean").metrics["loss"] == pytest.approx(0.365)
+    summed = replay(steps + "Early stopping, best iteration is:\nepoch 1 loss=0.31")
+    assert (summed.curve, summed.metrics["loss"]) == ([0.31, 0.42], 0.31)
 
 
 @pytest.mark.parametrize("lines", ["latency=80 (allowed latency=20)", "latency=80\nallowed latency=20"])
@@ -169,19 +234,19 @@ def test_units(replay):
     assert values(replay("t=1m5s\nt=1.2s\nt=950ms\n", pattern=r"t=(?P<loss>\S+)")) == pytest.approx([65, 1.2, 0.95])
 
 
-def test_standard_error_counts_only_where_standard_output_never_has_the_metric(replay):
+def test_standard_error_is_read_too(replay):
     loguru = "2027-01-02 12:00:0{0}.000 | INFO     | __main__:<module>:7 - epoch {0} loss={0}\n"
-    assert "has no number" in replay(stderr=BAR.format(0.1), script="sleep 0.1; echo loss=None").error
     assert values(replay("starting", loguru.format(2) + loguru.format(1))) == [2, 1]
     assert values(replay("", "INFO:root:loss: 0.4\n")) == [0.4]
-    for result in ("loss=0.4", "0.4"):
-        assert values(first := replay(result, BAR.format("nan") + BAR.format(0.1))) == [0.4]
-        assert "never printed" in replay("", BAR.format(0.1), first=first).error
 
 
-def test_a_trial_with_only_its_progress_bar_does_not_compare_with_one_that_printed_a_result(replay):
-    alone, both = replay("", BAR.format(0.1)).form, replay("loss=0.4", BAR.format(0.1)).form
-    assert "standard error alone" in alone.clash(both) and both.clash(alone) and not both.clash(both)
+def test_later_trials_are_read_where_the_first_one_was(replay):
+    first = replay("loss=0.4321", BAR.format(0.432))
+    assert values(replay("loss=0.5", BAR.format(0.501), first=first)) == [0.5]
+    assert "never printed" in replay("", BAR.format(0.1), first=first).error
+    assert "has no number" in replay("loss=None", BAR.format(0.1), first=first).error
+    alone = replay("", BAR.format(0.1)).form
+    assert "and this one from standard error" in first.form.clash(alone) and not alone.clash(first.form)
 
 
 def test_folds_are_averaged(replay):
@@ -212,10 +277,12 @@ def test_catboost(replay):
 )
 def test_a_wrong_value_that_comes_early_stops_no_trial(replay, wrong, stream):
     def run(loss, **keys):
-        steps = (f'{{"loss": {loss}}}\n' if wrong.startswith("loss") else f"epoch 1 loss={loss}\n") * 4
+        is_json = wrong.startswith("loss")
+        steps = "".join(f'{{"loss": {loss}}}\n' if is_json else f"epoch {n} loss={loss}\n" for n in range(4))
         return replay(
             **{"stdout": "", stream: wrong},
             script=f"sleep 0.1; printf '{steps}'".replace("{", "{{").replace("}", "}}"),
+            pick={"loss": "JSON on standard output" if is_json else "standard output: epoch"},
             **keys,
         )
 
@@ -246,4 +313,4 @@ def test_a_runaway_pattern_is_refused(replay, monkeypatch):
 def test_no_line_hangs_the_reading(replay, piece):
     line = piece * (100_000 // len(piece))
     output = f'loss={line}x\n{line}=\n{{"loss": 2}}\n{{"loss": 1}}'
-    assert values(replay(output.encode(errors="surrogateescape"))) == [2, 1]
+    assert values(replay(output.encode(errors="surrogateescape"), pick={"loss": "JSON on standard output"})) == [2, 1]

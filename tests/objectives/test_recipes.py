@@ -27,7 +27,6 @@ def test_a_recipe_reads_what_the_library_computed(replay, title):
     assert read[-len(recorded["computed"]) :] == pytest.approx(recorded["computed"], rel=tolerance, abs=tolerance)
 
 
-def test_lightnings_bar_gives_one_step_and_the_note_has_the_file_that_fixes_it(replay):
-    _, outcome = replayed(replay, "Lightning", file=None, max_steps=10)
-    assert len(outcome.curve) == 1 and "Early stopping cannot work" in outcome.notes[0]
-    assert "metrics: {file: '{trial.dir}/lightning_logs/version_*/metrics.csv'}" in outcome.notes[0]
+def test_lightnings_wrapped_bar_agrees_with_its_file_which_has_every_step(replay):
+    recorded, outcome = replayed(replay, "Lightning", file=None, max_steps=10)
+    assert outcome.curve == recorded["computed"] and "It agrees with: val_loss: 0.491" in outcome.notes[0]

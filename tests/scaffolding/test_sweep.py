@@ -131,7 +131,7 @@ def test_a_sweep_runs_and_what_is_left_behind_is_listed(project):
     """
     project.write("sweep.yaml", sweep)
     said = project.cli("import", "sweep.yaml").stdout
-    assert all(words in said for words in ("project: mine", "metric.impute", "Hyperband", "wandb.log"))
+    assert all(words in said for words in ("project: mine", "metric.impute", "Hyperband"))
     project.run()
     assert (
         project.best()["value"] == max(trial["params"]["lr"] for trial in project.trials) and len(project.trials) == 3

@@ -5,8 +5,10 @@ import sys
 
 try:
     import hptune_observer  # type: ignore[import-not-found]
+    import hptune_trackers  # type: ignore[import-not-found]
 
     hptune_observer.start_from_environment()
+    hptune_trackers.start()
 except Exception:  # an old Python runs the script unobserved
     pass
 

@@ -1,5 +1,6 @@
 """The reading of one run of a command, from before it starts to its result or a refusal."""
 
+import os
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -9,14 +10,17 @@ import msgspec
 
 from hptune.errors import InputError
 from hptune.objectives.reading.file_state import FileState
-from hptune.objectives.reading.files import Files, file_pattern, has_own_file, matches, nearby, states_before, states_of
+from hptune.objectives.reading.files import Files, states_before, states_of, tables_in
 from hptune.objectives.reading.lines import Lines
 from hptune.objectives.reading.output import Output
 from hptune.objectives.reading.parsing import Parser
 from hptune.objectives.reading.reader import Missing, Reader, Unreadable
 from hptune.objectives.reading.series import Ambiguous, Choice
-from hptune.objectives.reading.transcript import Facts, Transcript
+from hptune.objectives.reading.trackers import feed_rows
+from hptune.objectives.reading.transcript import STDERR, TRACKED, Facts, Transcript
 from hptune.objectives.reporter import Reporter, TrialError
+from hptune.objectives.template import has_own_file
+from hptune.storage.form import FILE
 from hptune.values import brief, count, encodable
 
 if TYPE_CHECKING:
@@ -27,10 +31,12 @@ class Attempt:
     def __init__(self, parser: Parser, reporter: Reporter, words: list[str]) -> None:
         self.job, self._parser, self._reporter, self._words = parser.job, parser, reporter, words
         self._task, self._folder = reporter.task, parser.job.folder(reporter.task.number)
-        self._pattern = file_pattern(self.job, self._task) if "file" in self.job.metrics else None
         self._is_first = self._task.form is None  # no trial has succeeded yet
-        self._reader, self._lines = Reader(reporter), (Lines(), Lines())
-        self._files: Files | None = None
+        self._reader, self._lines = Reader(reporter), (Lines(), Lines(), Lines())
+        self._has_named_files, self._files = "file" in self.job.metrics, Files(parser, self._task, {})
+        # `lines`, `pattern` and `file` say where the metrics are. Without them, every source is read.
+        self.reads_everything = not self.job.metrics.keys() & {"lines", "pattern", "file"}
+        self.polls_files = self._has_named_files or bool(self._task.form and self._task.form.channel == FILE)
         self._output: Output | None = None  # while the output is being followed
         self.transcript = Transcript(self._folder, Facts([]))
 
@@ -39,7 +45,7 @@ class Attempt:
         if not (kept := Transcript.kept(self._folder, self._words)):
             return False
         self._open_files(kept.facts)
-        if self._files and not self._are_intact(self._files.written(), kept.facts.written):
+        if self._has_named_files and not self._are_intact(self._files.written(), kept.facts.written):
             kept.close()
             kept.forget()
             return False
@@ -56,50 +62,55 @@ class Attempt:
         )
 
     def _open_files(self, facts: Facts) -> None:
-        self._files = Files(self._parser, self._pattern, facts.before) if self._pattern else None
+        self._files = Files(self._parser, self._task, facts.before)
 
     def _candidates(self) -> list[str]:
         """The files in which the user may look for the metrics, after this trial."""
-        paths = matches(self._pattern) if self._pattern else []
-        return paths + nearby(self.job, self._task) if self._is_first and self.job.metric != "seconds" else paths
+        if not self._is_first or self.job.metric == "seconds":
+            return self._files.paths()
+        return self._files.paths() + tables_in(str(self._folder)) + tables_in(os.getcwd(), self.job.trials)
 
     def begin(self) -> None:
-        has_own_files = has_own_file(self.job.metrics.get("file", ""))
-        if self._pattern and has_own_files and (before := self._reporter.earlier.files) is not None:
-            files = Files(self._parser, self._pattern, msgspec.convert(before, dict[str, FileState]))
+        has_own_files = self.polls_files and has_own_file(self.job.metrics.get("file", "{trial.dir}"))
+        if has_own_files and (before := self._reporter.earlier.files) is not None:
+            files = Files(self._parser, self._task, msgspec.convert(before, dict[str, FileState]))
             self._reporter.add_missed(files.steps())
         self._reporter.begin()
         self.transcript.facts.before = states_before(self._candidates())
-        if self._pattern and has_own_files:
-            self._reporter.note_files(states_of(matches(self._pattern)))
+        if has_own_files:
+            self._reporter.note_files(states_of(self._files.paths()))
         self._open_files(self.transcript.facts)
-        self._output = None if self._files else Output(self._parser, self._reader)
+        self._output = None if self.polls_files else Output(self._parser, self._reader)
 
-    def follow(self, chunks: list[tuple[bool, bytes]]) -> None:
-        """Call often while the command runs."""
-        for is_error, chunk in chunks:
-            if lines := self._lines[is_error].feed(chunk):
-                self.transcript.add(is_error, lines)
-                self._feed(is_error, lines)
-        if self._files:
+    def follow(self, chunks: list[tuple[int, bytes]]) -> None:
+        """Call often while the command runs, with what each stream has given."""
+        for stream, chunk in chunks:
+            if lines := self._lines[stream].feed(chunk):
+                self.transcript.add(stream, lines)
+                try:
+                    if self._output:
+                        self._feed(self._output, stream, lines)
+                except Unreadable:  # the command goes on, so that it need not run again
+                    self._output = None
+        if self.polls_files:
             self._files.poll(self._reader)
 
-    def _feed(self, is_error: bool, lines: list[str]) -> None:
-        try:
-            if self._output:
-                self._output.feed(is_error, lines)
-        except Unreadable:  # the command goes on, so that it need not run again
-            self._output = None
+    def _feed(self, output: Output, stream: int, lines: list[str]) -> None:
+        if stream != TRACKED:
+            output.feed(stream == STDERR, lines)
+        elif self.reads_everything:
+            feed_rows(self._parser, self._reader, lines)
 
     def conclude(self, replaced: Iterable[str]) -> None:
         """After the command has ended well. All rows are new in the files that it has `replaced`."""
         facts, live_steps = self.transcript.facts, len(self._reporter.curve)
+        self._reporter.stop_clock()
         for path in replaced:
             facts.before.pop(path, None)
         self._open_files(facts)
         if not self.transcript.is_kept:
             facts.seconds = self._reporter.attempt_seconds
-            if self._is_first or self._files:
+            if self._is_first or self._has_named_files:
                 after = states_of(self._candidates())
                 facts.written = {path: state for path, state in after.items() if state != facts.before.get(path)}
         try:
@@ -116,12 +127,14 @@ class Attempt:
         choice, steps = choices.get(self.job.metric), len(self._reporter.curve)
         notes = self._origin_note(choice) if self._is_first and (choice or self.job.metric != "seconds") else []
         if (self.job.max_steps or 0) > 1:
-            came_late = bool(self._files) and live_steps < 2 and facts.seconds > 1 and not self.transcript.is_kept
+            came_late = self._has_named_files and live_steps < 2 and facts.seconds > 1 and not self.transcript.is_kept
             notes += self._diagnosis().about_stopping(steps, came_late)
         self._reporter.notes += [encodable("\n".join(notes))] if notes else []
 
     def _read(self) -> dict[str, Choice]:
-        if not self._output:
+        if self._output:
+            self._read_files()
+        else:
             self._read_again()
         choices = self._reader.choices()
         if not self._reader.followed(choices):
@@ -133,11 +146,19 @@ class Attempt:
     def _read_again(self, kinds: dict[str, str] | None = None) -> None:
         self._reporter.read_again()
         self._reader = Reader(self._reporter, kinds)
-        if self._files:
-            return self._files.read(self._reader)
         output = Output(self._parser, self._reader)
-        for is_error, lines in self.transcript:
-            output.feed(is_error, lines)
+        for stream, lines in () if self._has_named_files else self.transcript:
+            self._feed(output, stream, lines)
+        self._read_files()
+
+    def _read_files(self) -> None:
+        """After an interruption, the files in the trial's folder may also hold the steps of earlier attempts."""
+        is_mixed = (
+            self._task.again and not self.polls_files and self._reporter.earlier.steps and self._reader.has_values()
+        )
+        if self._has_named_files or (self.reads_everything and not is_mixed):
+            self._reporter.rule = None  # the trial has run to its end
+            self._files.read(self._reader)
 
     def _diagnosis(self) -> "Diagnosis":
         from hptune.objectives.reading.diagnosis import Diagnosis
@@ -146,7 +167,7 @@ class Attempt:
 
     def _refuse_missing(self, name: str) -> NoReturn:
         """Once a trial has succeeded, or the user has run this one again unchanged, the fault is the trial's own."""
-        problem, fix = self._diagnosis().missing(name, self.metrics_files())
+        problem, fix = self._diagnosis().missing(name, self.metrics_files(), self._reader.bare)
         settings, facts = ascii([self.job.needs, self.job.metrics]), self.transcript.facts
         if not self._is_first or facts.lacked == settings:
             raise TrialError(problem)
@@ -167,13 +188,13 @@ class Attempt:
         outcome, name = self._reporter.finish(), self.job.metric
         steps = len(outcome.curve or ())
         how = f"the {self.job.goal.score} of {count(steps, 'step')}" if steps > 1 else count(steps, "step")
-        where = "" if self._files or not outcome.form else f" in {outcome.form.channel}"
+        where = f" in {choice.steps.channel}" if choice and choice.steps.channel != FILE else ""
         return [
             f"Trial {outcome.number} gave {name} = {brief(outcome.metrics[name], 6)}{where} ({how}).",
-            f"  Read from: {(outcome.origin or '')[:200]}",
-            *(f"  Passed over: {series.last.excerpt}" for series in self._reader.passed_over(choice)[:3]),
+            f"  Read from: {(outcome.origin or 'an earlier attempt')[:200]}",
+            *(f"  It agrees with: {series.last.excerpt}" for series in self._reader.passed_over(choice)[:2]),
         ]
 
     def metrics_files(self) -> list[str]:
         """Those of `metrics.file` that the command has written."""
-        return list(self._files.written()) if self._files else []
+        return list(self._files.written()) if self._has_named_files else []

@@ -10,14 +10,16 @@ from typing import Any, NamedTuple
 
 from hptune.objectives.messages import Job
 from hptune.objectives.reading.files import shown
-from hptune.objectives.reading.fixes import column_key, goal_key, metrics_key, picks
+from hptune.objectives.reading.fixes import column_key, goal_key, longer_name, metrics_key, pick_key
 from hptune.objectives.reading.formats import MetricsFile, is_events
+from hptune.objectives.reading.labels import AGAIN
 from hptune.objectives.reading.numbers import NUMBER
 from hptune.objectives.reading.parsing import NAME, json_object
 from hptune.objectives.reading.reader import Unreadable
-from hptune.objectives.reading.series import Series
-from hptune.objectives.reading.transcript import Transcript
-from hptune.storage.form import ERROR, FILE, OUTPUT
+from hptune.objectives.reading.series import Series, distinct
+from hptune.objectives.reading.trackers import tracker_rows
+from hptune.objectives.reading.transcript import STDERR, STDOUT, TRACKED, Transcript
+from hptune.storage.form import BARE, ERROR, FILE, OUTPUT
 from hptune.values import brief, count, is_number
 
 SHOWN = 6  # kinds of line, or files
@@ -27,6 +29,7 @@ FILES_SEARCHED = 20
 MAX_FILE = 20_000_000  # bytes
 FAR = 1.5  # times max_steps, or the other way round
 
+_RANK = re.compile(r"rank\W{0,2}\d+", re.IGNORECASE)
 _CANDIDATE = re.compile(rf"""({NAME})["']?(?:\s*+[=:|│]\s*+["']?| ++(?=-?\d++\.\d))(?:[\w.]++\()?{NUMBER}""")
 
 
@@ -43,43 +46,58 @@ class Diagnosis:
         self.job, self._folder, self._transcript = job, folder, transcript
 
     def ambiguous(self, rivals: list[Series]) -> str:
-        name = rivals[0].name
-        lines = [f"'{name}' stands for {len(rivals)} quantities, which give different results:"]
-        for series in sorted(rivals, key=lambda series: -len(series.values))[:SHOWN]:
-            value, fixes = brief(series.result(self.job.goal), 6), self._picks(series, rivals)
-            lines += ["", f"  {series.last.excerpt}"]
-            offer = " To pick it:" if fixes else ""
-            lines += [f"  gives {value}, from {count(len(series.values), 'line')}.{offer}"]
-            lines += [f"      {fix}" for fix in fixes[:1]] + [f"    or:\n      {fix}" for fix in fixes[1:]]
+        name, choices = rivals[0].name, distinct(rivals, self.job.goal)
+        lines = [f"'{name}' stands for {len(choices)} quantities, which give different results:"]
+        for series in choices[:SHOWN]:
+            value, steps = brief(series.result(self.job.goal), 6), count(len(series.values), "value")
+            lines += ["", f"  {series.last.excerpt}", f"  gives {value}, from {steps}. To pick it:"]
+            lines += [f"      {self._pick(series, rivals)}"]
+        if any(series.label.endswith(AGAIN) for series in rivals):
+            lines += ["", "One step has several values. If each process prints its own, have one print them reduced."]
+        if len({series.channel for series in rivals}) == 1:
+            merged = pick_key(self.job, name, f"{rivals[0].channel}: *").partition(": ")[2]
+            lines += ["", f"If all of these are steps of one quantity, set metrics to {merged}"]
         return "\n".join([*lines, "", "Put the YAML for the right one in the experiment, or give each its own name."])
 
-    def _picks(self, series: Series, rivals: list[Series]) -> list[str]:
+    def _pick(self, series: Series, rivals: list[Series]) -> str:
+        if any(each.label.endswith(AGAIN) for each in rivals) and (rank := _RANK.search(series.last.line)):
+            return metrics_key(**self.job.metrics | {"lines": rank[0]})
         if series.channel != FILE:
-            return picks(self.job, series, rivals)
-        (path, _, words), others = series.label.partition("\n"), [each for each in rivals if each is not series]
-        if any(each.label.partition("\n")[0] == path for each in others):
-            return [metrics_key(file=self.job.metrics["file"], lines=word) for word in words.split()[:1]]
-        alike = any(self._file_key(each.label.partition("\n")[0]) == self._file_key(path) for each in others)
-        return [self._file_key(path, exact=alike)]
+            return longer_name(self.job, series, rivals) or pick_key(self.job, series.name, series.pick)
+        path = series.path
+        others = [each.path for each in rivals if each is not series and each.channel == FILE]
+        file = self._file_glob(
+            path, exact=any(each != path and self._file_glob(each) == self._file_glob(path) for each in others)
+        )
+        if path not in others:
+            return metrics_key(file=file)
+        return metrics_key(file=self.job.metrics.get("file", file), pick={series.name: series.pick})
 
-    def missing(self, name: str, matched: list[str]) -> tuple[str, str]:
+    def missing(self, name: str, matched: list[str], bare: tuple[float, str] | None) -> tuple[str, str]:
         """What the trial gave instead, and the fix. `matched` are the files that `metrics.file` found."""
         job, tables = self.job, self._tables(matched)
-        streams = {each: self._transcript.last_lines(each == ERROR, LINES_SEARCHED) for each in (OUTPUT, ERROR)}
+        streams = {
+            channel: self._transcript.last_lines(stream, LINES_SEARCHED)
+            for channel, stream in ((OUTPUT, STDOUT), (ERROR, STDERR))
+        }
         if pattern := job.metrics.get("file"):
             cause = f"'{name}' is in no row of" if matched else "the command wrote no file that matches"
             lines = [f"{cause} {pattern}."]
         else:
             asked = f" as {metrics_key(**job.metrics)} asks" if job.metrics else ""
-            lines = [f"the command never printed '{name}'{asked}."]
+            lines = [f"the command never printed '{name}'{asked}, nor logged it."]
         printed = {channel: _names_in(text) for channel, text in streams.items()}
+        printed |= _tracked_names(self._transcript)
         lines += [f"  On {channel}: {_listed(names, name)}" for channel, names in printed.items() if names]
         lines += [f"  In {shown(each.path)}: {each.problem or _listed(each.rows, name)}" for each in tables[:SHOWN]]
         unread = [path for path in matched if path not in {each.path for each in tables}]
         lines += [f"  {shown(path)} has no number that reads as CSV, JSON or JSON Lines" for path in unread[:SHOWN]]
         fixes = [[self._file_key(each.path)] for each in tables if name in each.rows or each.problem]
         fixes += [[key] for text in streams.values() if (key := column_key(text, name))]
-        fixes = fixes or self._renamings(name, [*printed[OUTPUT], *printed[ERROR]], tables)
+        fixes = fixes or self._renamings(name, [each for names in printed.values() for each in names], tables)
+        if bare and name == job.metric:
+            lines += [f"  The last line, {bare[1]}, is a bare number, but one of those names may be meant."]
+            fixes = [[pick_key(job, name, BARE)], *fixes]
         options = "\n  or:\n".join("\n".join(f"    {key}" for key in keys) for keys in fixes[:3])
         fix = f"Have it print a line such as {name}=0.5, or set metrics.pattern or metrics.file."
         fix = "Check metrics.file, and what the command writes there." if pattern else fix
@@ -130,13 +148,16 @@ class Diagnosis:
                 rows |= {name: rows.get(name, 0) + 1 for name in _numbers_in(row.values)}
         return rows
 
-    def _file_key(self, path: str, exact: bool = False) -> str:
+    def _file_key(self, path: str) -> str:
+        return metrics_key(file=self._file_glob(path))
+
+    def _file_glob(self, path: str, exact: bool = False) -> str:
         """With * for what will differ in the next trial: a version, a date, or the name of an events file."""
         inside = path.startswith(f"{self._folder}/")
         folder, name = os.path.split(glob.escape(os.path.relpath(path, self._folder) if inside else shown(path)))
         stem, ending = ("*tfevents*", "") if is_events(name) else os.path.splitext(name)
         start = os.path.join(folder, stem) if exact else re.sub(r"\d[\d_.:-]*", "*", os.path.join(folder, stem))
-        return metrics_key(file=f"{{trial.dir}}/{start}{ending}" if inside else start + ending)
+        return f"{{trial.dir}}/{start}{ending}" if inside else start + ending
 
 
 def _numbers_in(values: dict[str, Any], depth: int = 0) -> list[str]:
@@ -152,6 +173,15 @@ def _names_in(lines: Iterable[str]) -> list[str]:
     for line in lines:
         names += _numbers_in(values) if (values := json_object(line)) else _CANDIDATE.findall(line)
     return list(dict.fromkeys(names))
+
+
+def _tracked_names(transcript: Transcript) -> dict[str, list[str]]:
+    """By tracker."""
+    names: dict[str, dict[str, Any]] = {}
+    for lines in (lines for stream, lines in transcript if stream == TRACKED):
+        for tracker, _, _, values in tracker_rows(lines):
+            names.setdefault(tracker, {}).update(values)
+    return {tracker: list(values) for tracker, values in names.items()}
 
 
 def _by_likeness(names: Iterable[str], wanted: str) -> list[str]:

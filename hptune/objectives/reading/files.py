@@ -1,13 +1,16 @@
-"""Metrics in the files that `metrics.file` names."""
+"""Metrics in the files that `metrics.file` names, or else in those that a trial writes in its own folder."""
 
 import glob
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from itertools import islice
+from pathlib import Path
 
+from hptune.objectives.invocation import CONFIG_STEM, PARAMS_FILE
 from hptune.objectives.messages import Job, Task
 from hptune.objectives.reading.file_state import FileState
 from hptune.objectives.reading.formats import MetricsFile, Row, is_events
@@ -17,18 +20,14 @@ from hptune.objectives.reporter import TrialError
 from hptune.objectives.template import fill, placeholders
 from hptune.storage.form import FILE
 from hptune.storage.trial import Metrics
+from hptune.throttle import Throttle
 from hptune.values import encodable, spell
 
 POLL_SECONDS = 0.05
 POLL_SHARE = 0.05  # of a trial's time, at most
 CLOCK_TICK = 0.02  # seconds within which two writes may get the same time
+MAX_UNNAMED = 20_000_000  # bytes. A larger text file is read only if `metrics.file` names it
 MAX_SEARCHED = 5000  # entries of the current folder, in the search for files that a trial wrote
-
-OWN_FILE = ("trial.dir", "trial.number")  # the placeholders that give each trial a file of its own
-
-
-def has_own_file(pattern: str) -> bool:
-    return any(each.name in OWN_FILE for each in placeholders(pattern))
 
 
 def file_pattern(job: Job, task: Task) -> str:
@@ -48,11 +47,11 @@ def matches(pattern: str) -> list[str]:
     return sorted(map(os.path.abspath, found))
 
 
-def nearby(job: Job, task: Task) -> list[str]:
-    """Files that may hold metrics, in the trial's folder and in the current one."""
-    entries = [*islice(_walk(str(job.folder(task.number)), ""), MAX_SEARCHED)]
-    entries += islice(_walk(os.getcwd(), job.trials), MAX_SEARCHED)
-    return [path for path in entries if path.endswith((".csv", ".tsv", ".json", ".jsonl")) or is_events(path)]
+def tables_in(folder: str, trials: str = "") -> list[str]:
+    """The files that may hold metrics. `trials` is the folder of the trials' folders, which is left out."""
+    entries = islice(_walk(folder, trials), MAX_SEARCHED)
+    found = [path for path in entries if path.endswith((".csv", ".tsv", ".json", ".jsonl")) or is_events(path)]
+    return sorted(path for path in found if os.path.basename(path) not in (PARAMS_FILE, f"{CONFIG_STEM}.json"))
 
 
 def _walk(top: str, trials: str) -> Iterator[str]:
@@ -81,39 +80,40 @@ def states_before(paths: list[str]) -> dict[str, FileState]:
 class Files:
     """A file is read from its start whenever it has changed, since Lightning rewrites its CSV to add a column."""
 
-    def __init__(self, parser: Parser, pattern: str, before: dict[str, FileState]) -> None:
-        self._parser, self.pattern, self._before = parser, pattern, before
-        self._only = parser.job.metrics.get("lines", "")
+    def __init__(self, parser: Parser, task: Task, before: dict[str, FileState]) -> None:
+        self._parser, self._before, self._job = parser, before, parser.job
+        self._pattern = file_pattern(self._job, task) if "file" in self._job.metrics else None
+        self._folder, self._only = self._job.folder_name(task.number), self._job.metrics.get("lines", "")
         self._files: dict[str, MetricsFile] = {}
         self._seen: dict[str, tuple[FileState, int]] = {}  # and how many of its rows have been read
-        self._shown: dict[str, str] = {}
-        self._due, self._metric = 0.0, parser.job.metric
+        self._polls = Throttle(POLL_SHARE, POLL_SECONDS)
+
+    def paths(self) -> list[str]:
+        return matches(self._pattern) if self._pattern else tables_in(self._folder)
 
     def written(self) -> dict[str, FileState]:
-        return {
-            path: state for path, state in states_of(matches(self.pattern)).items() if state != self._before.get(path)
-        }
+        return {path: state for path, state in states_of(self.paths()).items() if state != self._before.get(path)}
 
-    def _rows(self, path: str, finished: bool) -> Iterator[Row]:
+    def _file(self, path: str) -> MetricsFile:
         if path not in self._files:
-            self._files[path] = MetricsFile(path, self._before.get(path), self._parser.job.needs)
-            self._shown[path] = shown(path)
-        return self._files[path].rows(finished)
+            self._files[path] = MetricsFile(path, self._before.get(path), [self._job.metric, *self._job.needs])
+        return self._files[path]
 
     def poll(self, reader: Reader) -> None:
         """Feed the new rows. Whatever is wrong with a file may be right by the trial's end."""
-        if (began := time.monotonic()) < self._due:
+        if not self._polls.is_due:
             return
-        worked, known = time.process_time(), len(self._files)
-        for path, state in self.written().items():
-            last, count = self._seen.get(path, (None, 0))
-            with suppress(OSError, Unreadable):
-                for row in islice(self._rows(path, finished=False), count, None) if state != last else ():
-                    count += 1
-                    self._add(reader, path, row)
-            self._seen[path] = state, count
-        worked = time.process_time() - worked if len(self._files) == known else 0  # a new file may need an import
-        self._due = began + max(POLL_SECONDS, worked / POLL_SHARE, 2 * (time.monotonic() - began))
+        for path in (written := self.written()):
+            with suppress(Unreadable):
+                self._file(path)  # which may need a slow import, once
+        with self._polls:
+            for path, state in written.items():
+                last, count = self._seen.get(path, (None, 0))
+                with suppress(OSError, Unreadable):
+                    for row in islice(self._rows(path, finished=False), count, None) if state != last else ():
+                        count += 1
+                        self._add(reader, path, row)
+                self._seen[path] = state, count
 
     def read(self, reader: Reader) -> None:
         """Feed all rows, once the command has ended."""
@@ -124,15 +124,31 @@ class Files:
             except OSError as error:
                 raise Unreadable(f"cannot read {path}: {error.strerror}") from None
 
+    def _rows(self, path: str, finished: bool) -> Iterable[Row]:
+        """A file that nobody has named counts only if it is a sound table with a number for a needed name."""
+        if self._pattern:
+            return self._file(path).rows(finished)
+        with suppress(OSError, Unreadable, TrialError):
+            if is_events(path) or (os.path.getsize(path) < MAX_UNNAMED and self._may_mention(path)):
+                rows = list(self._file(path).rows(finished))
+                values = [value for row in rows for _, _, value, *_ in self._parser.row(row.values)[1]]
+                return rows if any(not isinstance(value, str) for value in values) else []
+        return []
+
+    def _may_mention(self, path: str) -> bool:
+        """Spares the parsing of a vocabulary, say."""
+        content = Path(path).read_bytes()
+        return any(max(re.findall(r"[a-zA-Z0-9]*", name), key=len).encode() in content for name in self._job.needs)
+
     def steps(self) -> list[Metrics]:
         """The whole rows with a value for the metric, in files that an interrupted attempt has left."""
         found = []
         with suppress(OSError, Unreadable, TrialError):
             for path in self.written():
                 for row in filter(self._is_wanted, self._rows(path, finished=False)):
-                    metrics, mentions = self._parser.row(row.values)
+                    metrics, mentions, _ = self._parser.row(row.values)
                     values = {name: value for name, _, value, *_ in mentions if not isinstance(value, str)}
-                    if self._metric in values and row.is_step:
+                    if self._job.metric in values and row.is_step:
                         found.append(metrics | values)
         return found
 
@@ -142,12 +158,12 @@ class Files:
     def _add(self, reader: Reader, path: str, row: Row) -> None:
         if not self._is_wanted(row):
             return
-        metrics, mentions = self._parser.row(row.values, f"{path}\n")
-        if type(value := row.values.get(name := self._metric)) in (list, dict):
+        parsed = self._parser.row(row.values, f"{path}\n")
+        if self._pattern and type(value := row.values.get(name := self._job.metric)) in (list, dict):
             raise Unreadable(f"'{name}' in {path} is not one number: {spell(value)[:200]}. Name a number in the file")
-        place = f"{self._shown[path]}, {row.place}" if row.place else self._shown[path]
-        reader.add(FILE, metrics, mentions, place, row.is_step)
+        reader.add(FILE, *parsed, f"{shown(path)}, {row.place}" if row.place else shown(path), row.is_step)
 
 
+@lru_cache
 def shown(path: str) -> str:
     return encodable(path.removeprefix(f"{os.getcwd()}/"))

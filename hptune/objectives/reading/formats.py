@@ -3,8 +3,10 @@
 import csv
 import io
 import json
+import math
 import os
 import re
+import struct
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any, BinaryIO, NamedTuple
@@ -19,6 +21,9 @@ from hptune.objectives.reading.reader import Unreadable
 MAX_DOCUMENT = 100_000_000  # bytes
 MAX_TITLE_LINES = 100  # above a CSV's header
 
+MAX_EVENT = 1 << 16  # bytes; a larger one holds an image or a graph
+_RECORD = struct.Struct("<Q4x")
+_TENSOR_TYPES = {1: ("float_val", "<f4"), 2: ("double_val", "<f8"), 3: ("int_val", "<i4"), 9: ("int64_val", "<i8")}
 _NUMBER = re.compile(NUMBER)
 
 
@@ -34,8 +39,9 @@ def is_events(path: str) -> bool:
 
 class MetricsFile:
     def __init__(self, path: str, before: FileState | None, names: Sequence[str]) -> None:
-        """`names` are those of which a CSV's header has at least one."""
+        """`names` are those of which a CSV's header has at least one. The first is the metric."""
         self.path, self._before, self._names = path, before, set(names)
+        self._metric = next(iter(names), None)
         self._events = Events(path) if is_events(path) else None
 
     def rows(self, finished: bool = True) -> Iterator[Row]:
@@ -56,7 +62,9 @@ class MetricsFile:
             if json_object(first) is not None:
                 yield from self._json_lines(chain(head, lines), old_lines)
             elif not first.startswith(("{", "[")):
-                yield from self._table(chain(head, lines), old_lines)
+                yield from _with_divergence(
+                    self._table(chain(head, lines), old_lines), self._metric if finished else None
+                )
             elif finished:
                 file.seek(0)
                 yield from self._document(file.read(MAX_DOCUMENT + 1), old_bytes)
@@ -77,6 +85,8 @@ class MetricsFile:
             old_rows = len(json.loads(content[:old] + b"]")) if is_list and old else 0
         except (ValueError, RecursionError) as error:
             raise Unreadable(f"{self.path} is not valid JSON: {error}") from None
+        if isinstance(document, dict) and isinstance(history := document.get("log_history"), list):  # Transformers'
+            document, is_list = history, True
         if isinstance(document, dict):
             yield Row(document, "", is_step=False)
         for count, item in enumerate(document if is_list else (), 1):
@@ -121,6 +131,23 @@ class MetricsFile:
         return values
 
 
+def _with_divergence(rows: Iterable[Row], metric: str | None) -> Iterator[Row]:
+    """pandas writes NaN as an empty cell, and so does a logger for a row that is not about the metric.
+
+    A row that has nothing which the steps lack is of their kind. If more such rows end the table than ever came between
+    two steps, the metric was NaN.
+    """
+    columns, gap, usual_gap, last = set[str](), 0, 0, None
+    for row in rows:
+        yield row
+        if metric in row.values:
+            columns, gap, usual_gap = set(row.values), 0, max(gap, usual_gap)
+        elif row.values and (not columns or columns.issuperset(row.values)):
+            gap, last = gap + 1, row
+    if metric and columns and last and gap > usual_gap:
+        yield Row(last.values | {metric: math.nan}, last.place)
+
+
 def _count_lines(file: BinaryIO, size: int) -> int:
     """Those that begin in the first `size` bytes."""
     chunks = (file.read(min(1 << 20, size - start)) for start in range(0, size, 1 << 20))
@@ -141,19 +168,47 @@ class Events:
 
     def __init__(self, path: str) -> None:
         try:
-            from tensorboard.backend.event_processing.event_file_loader import EventFileLoader
+            from tensorboard.compat.proto.event_pb2 import Event
         except ModuleNotFoundError:
             raise Unreadable(f"{path} holds TensorBoard events. {missing_extra('tensorboard')}") from None
-        self._loader, self._rows = EventFileLoader(path), list[Row]()
+        self._path, self._decode, self._offset, self._rows = path, Event.FromString, 0, list[Row]()
 
     def rows(self) -> list[Row]:
-        from tensorboard.util.tensor_util import make_ndarray
-
-        for event in self._loader.Load():
+        for event in self._new_events():
             for value in event.summary.value:
-                if not value.tensor.tensor_shape.dim and (array := make_ndarray(value.tensor)).dtype.kind in "fi":
+                if (scalar := _scalar(value)) is not None:
                     place = f"step {event.step}"
                     if not self._rows or self._rows[-1].place != place or value.tag in self._rows[-1].values:
                         self._rows.append(Row({"step": event.step}, place))
-                    self._rows[-1].values[value.tag] = float(str(array[()]))  # 0.1, and not 0.10000000149
+                    self._rows[-1].values[value.tag] = scalar
         return self._rows
+
+    def _new_events(self) -> Iterator[Any]:
+        """A record is a length, a checksum, an event and a checksum. TensorBoard's reader is slow at those sums."""
+        from google.protobuf.message import DecodeError
+
+        with open(self._path, "rb") as file:
+            size = file.seek(0, os.SEEK_END)
+            while file.seek(self._offset) + _RECORD.size <= size:
+                (length,) = _RECORD.unpack(file.read(_RECORD.size))
+                if (end := self._offset + _RECORD.size + length + 4) > size:
+                    return
+                try:
+                    yield from [self._decode(file.read(length))] if length < MAX_EVENT else []
+                except DecodeError:
+                    raise Unreadable(f"{self._path} is damaged after {self._offset:,} bytes") from None
+                self._offset = end
+
+
+def _scalar(value: Any) -> float | None:
+    """A summary's number, which may be a tensor without dimensions."""
+    import numpy as np
+
+    if value.HasField("simple_value"):
+        return float(str(np.float32(value.simple_value)))  # 0.1, and not 0.10000000149
+    tensor = value.tensor
+    if tensor.tensor_shape.dim or tensor.dtype not in _TENSOR_TYPES:
+        return None
+    field, kind = _TENSOR_TYPES[tensor.dtype]
+    numbers = np.frombuffer(tensor.tensor_content, kind) if tensor.tensor_content else getattr(tensor, field)
+    return float(str(np.array(numbers, kind)[0])) if len(numbers) else None

@@ -1,10 +1,13 @@
 """Numbers as programs print them."""
 
+import math
 import re
 
 _THOUSANDS = r"[1-9]\d{0,2}(?:(?:,\d{3})+\.\d+|(?:,\d{3}){2,}(?!\d))"  # 1,000 alone may have a decimal comma
 # Digits after a comma, point, colon or dash make it something else: 0,5, 1.2.3, 12:30, 1.0D-03.
-NUMBER = rf"[-+]?(?>(?:{_THOUSANDS}|\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:nan|infinity|inf)\b)(?![,.:_x-]\d|[dD][-+]\d)"
+NUMBER = (
+    rf"[-+]?(?>(?:{_THOUSANDS}|\d+\.?\d*|\.\d+)(?:[eEf][-+]?\d+)?|(?i:nan|infinity|inf)\b)(?![,.:_x-]\d|[dD][-+]\d)"
+)
 _SECONDS = {"d": 86400, "h": 3600, "min": 60, "m": 60, "s": 1, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9}
 _PART = r"\d++(?:\.\d++)?(?:min|[muµn]s|[dhms])(?![a-z])"
 DURATION = rf"{_PART}(?: ?{_PART})++"  # of several parts, as in 1m5s
@@ -12,13 +15,21 @@ _SHORT = {"sec": "s", "second": "s", "minute": "min", "hr": "h", "hour": "h", "m
 UNIT = rf"%|(?:(?:{'|'.join(_SHORT)}|min)s?|[muµn]s|[dhms]|[kKMGT]i?[Bb]?|B|[kmg]b)\b(?![=:])"
 NO_VALUE = {"none", "null", "nil", "na", "n/a", "#n/a", "<na>", "missing", "undefined", "nothing"}
 
+_JULIA = re.compile(r"f(?=[-+\d])")  # as in 2.5f-5
+FRACTION = r"\d++/\d++(?![/\w]|\.\d)"
 _WHOLE = re.compile(rf"({NUMBER}) ?({UNIT})?")
 _PARTS = re.compile(DURATION)
 
 
 def number(text: str) -> float:
     """The value of a match of NUMBER."""
-    return int(text) if text.isdigit() and len(text) < 19 else float(text.replace(",", ""))
+    return int(text) if text.isdigit() and len(text) < 19 else float(_JULIA.sub("e", text.replace(",", "")))
+
+
+def fraction(text: str) -> float:
+    """The value of a match of FRACTION."""
+    above, _, below = text.partition("/")
+    return float(above) / (float(below) or math.nan)
 
 
 def seconds(text: str) -> float:

@@ -7,14 +7,18 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import compress, count
-from typing import Any, NoReturn
+from typing import NoReturn
 
-from hptune.objectives.reading.labels import SUMMARY, label_of, label_of_heading, under
+from hptune.objectives.reading.labels import SUMMARY, label_of, label_of_heading, splits_in
 from hptune.objectives.reading.numbers import NUMBER, number
 from hptune.objectives.reading.parsing import PAIR, Parser, json_object
 from hptune.objectives.reading.reader import Reader, Unreadable
 from hptune.storage.form import EITHER, ERROR, JSON, OUTPUT
+from hptune.storage.trial import Metrics
 
+NEAR = 20  # lines after a step, or before one
+MAX_OTHER_WORDS = 4  # beside its names and values; a line with more is prose
+MAX_PROSE = 5000  # characters
 PATTERN_SECONDS = 2  # of processor time, for the lines of one chunk
 
 _BARE = re.compile(rf"(?:\[1\] +)?({NUMBER})")  # R prints [1] before a number
@@ -25,7 +29,7 @@ class Output:
 
     def __init__(self, parser: Parser, reader: Reader) -> None:
         self._parser, self._reader, self._only = parser, reader, parser.job.metrics.get("lines", "")
-        self._channels = (EITHER, EITHER) if parser.job.metrics else (OUTPUT, ERROR)
+        self._channels = (EITHER, EITHER) if self._only or parser.pattern.pattern else (OUTPUT, ERROR)
         # JSON may escape a name, and shows a nested one such as val.loss in parts.
         ends = [
             json.dumps(re.split("[./]", name)[-1])[1:] for name in parser.names if not re.fullmatch(r"(?a)\w+", name)
@@ -52,20 +56,20 @@ class Output:
             self._reader.bare = (number(bare[1]), lines[-1][:200]) if bare else None
 
     def _add_others(self, channel: str, lines: list[str]) -> None:
-        """Lines without a needed name. They may be very many, and only each name's latest value is of use."""
-        objects: dict[str, Any] = {}
-        texts = []
-        for line in [line for line in lines if ":" in line or "=" in line]:
-            if line[0] == "{" and (values := json_object(line)):
-                objects |= values
-            else:
-                texts.append(line)
-                if line[-1] in ":{":
-                    self._headings[channel] = label_of_heading(line)
-        if objects:
-            self._reader.add(JSON + channel, *self._parser.row(objects), "")
-        if pairs := dict(PAIR.findall("\0".join(texts))):
-            self._reader.add(channel, {name: number(text) for name, text in pairs.items()}, [], "")
+        """Lines without a needed name. They may be very many, and only those near a step belong to it."""
+        lines, values = lines[:NEAR] + lines[NEAR:][-NEAR:], dict[str, Metrics]()
+        for line in lines:
+            if line[0] == "{" and (document := json_object(line)):
+                values.setdefault(JSON + channel, {}).update(document)
+            elif (":" in line or "=" in line) and (pairs := PAIR.findall(line, 0, MAX_PROSE)):
+                if len(label_of(PAIR.sub("", line[:MAX_PROSE])).split()) <= MAX_OTHER_WORDS:
+                    values.setdefault(channel, {}).update({name: number(text) for name, text in pairs})
+            elif (heading := label_of_heading(line)) is not None:
+                self._headings[channel] = heading
+        for place, found in values.items():
+            metrics, mentions, _ = self._parser.row(found) if place != channel else (found, [], None)
+            self._reader.note_others(metrics)
+            self._reader.add(place, metrics, mentions, None, "")
 
     def _add(self, channel: str, line: str) -> None:
         if line[-1] == "}" and (start := line.find("{")) >= 0 and (document := json_object(line[start:])):
@@ -75,22 +79,29 @@ class Output:
                 return self._reader.add(JSON + channel, *self._parser.row(document), line)
             if (row := self._parser.row(document, label_of(line[:start])))[1]:
                 return self._reader.add(channel, *row, line)
-        metrics, mentions = self._parser.text(line)
-        if heading := self._headings.get(channel):
-            mentions = [(name, under(heading, label), value, unit, at) for name, label, value, unit, at in mentions]
+        metrics, mentions, counters = self._parser.text(line)
+        if (heading := self._headings.get(channel)) and (not counters or heading == SUMMARY):
+            mentions = [(name, _under(heading, label), value, unit, at) for name, label, value, unit, at in mentions]
             if heading == SUMMARY:
                 del self._headings[channel]
-        self._reader.add(channel, metrics, mentions, line)
+        if not mentions:
+            self._reader.note_others(metrics)
+        self._reader.add(channel, metrics, mentions, counters, line)
 
     def _match(self, lines: list[str]) -> None:
         with _time_limit():
             found = [self._parser.groups(line) for line in lines]
-        for line, (metrics, mentions) in zip(lines, found, strict=True):
+        for line, (metrics, mentions, _) in zip(lines, found, strict=True):
             if self._has_key(line):
-                others, named = self._parser.text(line)
+                others, named, _ = self._parser.text(line)
                 metrics, mentions = others | metrics, mentions + named
             if metrics or mentions:
-                self._reader.add(EITHER, metrics, mentions, line)
+                self._reader.add(EITHER, metrics, mentions, None, line)
+
+
+def _under(heading: str, label: str) -> str:
+    """A line's own `train` or `val` goes before its heading's."""
+    return label if heading != SUMMARY and splits_in(label) else f"{heading} {label}".strip()
 
 
 @contextmanager

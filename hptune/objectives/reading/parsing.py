@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import msgspec
@@ -13,9 +14,11 @@ from hptune.objectives.messages import Job
 from hptune.objectives.reading.labels import label_of, label_of_row
 from hptune.objectives.reading.numbers import (
     DURATION,
+    FRACTION,
     NO_VALUE,
     NUMBER,
     UNIT,
+    fraction,
     in_seconds,
     number,
     quantity,
@@ -29,16 +32,18 @@ MAX_MENTIONS = 100  # of a name that are read at each end of a line
 MAX_LAYOUTS = 4096
 MAX_LAYOUT_LINE = 2000  # characters
 
-_START, _OPENING = r"(?<![\w./@-])", r"""(?:[\w.]++\()?["']?"""  # as in tensor(0.5) and '0.5'
+_START, _OPENING = r"(?<![\w./@-])", r"""(?:[\w.]++\()?(?:\[++ ?(?=[^\s,\]]++ ?\]))?["']?"""  # tensor([0.5]), '0.5'
 NAME = rf"{_START}[^\W\d][\w./@-]*+"
 PAIR = re.compile(rf"""({NAME})["']?\s*+[=:]\s*+{_OPENING}({NUMBER})""")
 _VALUE = re.compile(
     rf"""["']?(?:\s*+(?P<sign>[=:])|\s++[|│]?|[|│]|$)\s*+"""
-    rf"""(?:{_OPENING}(?:(?P<time>{DURATION})|(?P<number>{NUMBER})(?: ?(?P<unit>{UNIT}))?)"""
+    rf"""(?:{_OPENING}(?:(?P<time>{DURATION})|(?P<fraction>{FRACTION})|(?P<number>{NUMBER})(?: ?(?P<unit>{UNIT}))?)"""
     r"""|(?=["']?(?P<text>\S{0,40})))"""
 )
 _AVERAGE = re.compile(rf"\s*+\(\s*+(?=-?\d++\.\d)({NUMBER}) ?({UNIT})?\s*+\)")  # as in timm's 62.5 (85.0)
 _NO_VALUE_AFTER = re.compile(r"\s*+[=:]|/")  # `loss 2: ...` and `loss 2/10` count something
+_COUNTER = re.compile(r"(?<![\w.])(?<!\d:)(?<!rank[ =])(?<!rank: )\d++(?!\w|[.:]\d)", re.IGNORECASE)
+_FOLD = re.compile(r"fold|split|seed|run", re.IGNORECASE)
 _decode_object = msgspec.json.Decoder(dict[str, Any]).decode
 _NUMBER_TYPES = {float, int}
 _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
@@ -60,6 +65,11 @@ class Layout(NamedTuple):
 
     slots: list[Slot]
     pairs: list[tuple[slice, slice, Callable[[str], float]]]  # the other names, and their values
+    counters: Callable[[str], object] | None  # gives the step's number and the whole numbers that go with it
+
+
+# The values of the other names, the mentions of the needed ones, and the counters that tell one step from the next.
+Parsed = tuple[Metrics, list[Mention], object]
 
 
 def group_name(name: str) -> str:
@@ -76,10 +86,11 @@ class Parser:
         self._finders = [(name, re.compile(rf"{_START}{re.escape(name)}(?![\w./@-])")) for name in self.names]
         step_names = "|".join(map(re.escape, job.step_names))
         self._step_number = re.compile(rf"{_START}({step_names})[\s:=#\[(]++(\d++(?:\.\d++)?)")  # as in Epoch [3/10]
+        self._step_names = set(job.step_names)
         self._layouts: dict[bytes, Layout] = {}
 
-    def text(self, line: str) -> tuple[Metrics, list[Mention]]:
-        """The values of the other names, and the mentions of the needed ones."""
+    def text(self, line: str) -> Parsed:
+        """Its counters are None unless it has a step's number."""
         shape = line
         for index, name in enumerate(self._with_digits):
             shape = shape.replace(name, f"\n{chr(0x100 + index)}")
@@ -89,19 +100,29 @@ class Parser:
                 self._layouts.clear()
             if len(line) <= MAX_LAYOUT_LINE:
                 self._layouts[key] = layout
-        return (
-            {line[name]: convert(line[value]) for name, value, convert in layout.pairs},
-            [(name, label, convert(line[at:end]), unit, at) for name, label, convert, unit, at, end in layout.slots],
-        )
+        metrics, mentions = {}, []
+        for key_at, value_at, convert_other in layout.pairs:
+            metrics[line[key_at]] = convert_other(line[value_at])
+        for name, label, convert, unit, start, end in layout.slots:
+            mentions.append((name, label, convert(line[start:end]), unit, start))
+        return metrics, mentions, layout.counters and layout.counters(line)
 
     def _layout(self, line: str) -> Layout:
         slots = [slot for name, finder in self._finders for slot in _slots(line, name, finder)]
         taken = {slot.start for slot in slots}
-        found = [*(self._step_number.finditer(line) if slots else ()), *PAIR.finditer(line)]
-        pairs = [pair for pair in found if pair.start(2) not in taken and pair[1] not in self.job.needs]
-        return Layout(slots, [(slice(*pair.span(1)), slice(*pair.span(2)), _converter(pair[2])) for pair in pairs])
+        numbers = list(self._step_number.finditer(line)) if slots else []
+        found = [pair for pair in (*numbers, *PAIR.finditer(line)) if pair.start(2) not in taken]
+        found = list({pair.span(2): pair for pair in found if pair[1] not in self.job.needs}.values())
+        pairs = [(slice(*pair.span(1)), slice(*pair.span(2)), _converter(pair[2])) for pair in found]
+        if not numbers:
+            return Layout(slots, pairs, None)
+        # What stands ahead of the step's number is a time or a process, unless it is a fold.
+        start = (_FOLD.search(line, 0, numbers[0].start()) or numbers[0]).start()
+        spans = [each.span(2) for each in numbers] + [each.span() for each in _COUNTER.finditer(line, start)]
+        spans = [span for span in spans if not any(slot.start <= span[0] < slot.end for slot in slots)]
+        return Layout(slots, pairs, itemgetter(*(slice(*span) for span in dict.fromkeys(spans))) if spans else None)
 
-    def groups(self, line: str) -> tuple[Metrics, list[Mention]]:
+    def groups(self, line: str) -> Parsed:
         """As `text`, for the pattern. It picks the quantity, so its mentions have no label."""
         found: dict[str, str] = {}
         for match in self.pattern.finditer(line):
@@ -112,15 +133,16 @@ class Parser:
         return (
             {group: value for group, (value, _) in values.items() if group not in self._needed},
             [(self._needed[group], "", *value, 0) for group, value in values.items() if group in self._needed],
+            None,
         )
 
-    def row(self, document: dict[str, Any], label: str = "") -> tuple[Metrics, list[Mention]]:
+    def row(self, document: dict[str, Any], label: str = "") -> Parsed:
         """As `text`, for a JSON object or a table's row. A needed name other than the metric may have any value."""
         if _NUMBER_TYPES.issuperset(map(type, document.values())) and all(map(str.isascii, document)):
             metrics = dict(document)
         else:
             metrics = as_metrics(document, self.job)
-            label = f"{label} {label_of_row(metrics.values())}".strip(" ")
+            label = f"{label} {label_of_row(metrics)}".strip(" ")
         mentions: list[Mention] = []
         for name in self.names:
             if name in metrics:
@@ -129,7 +151,10 @@ class Parser:
                 if name in self.job.goal.metrics or not isinstance(value, str):
                     mentions.append((name, label, value, unit, 0))
                     del metrics[name]
-        return metrics, mentions
+        if not mentions or self._step_names.isdisjoint(metrics):
+            return metrics, mentions, None
+        is_counter = self._step_names.__contains__
+        return metrics, mentions, [v for n, v in metrics.items() if is_counter(n) or (type(v) is int and n != "rank")]
 
 
 def _spelled(value: Any) -> str:
@@ -138,7 +163,7 @@ def _spelled(value: Any) -> str:
 
 def _converter(text: str) -> Callable[[str], float]:
     """`number`, or what does the same more quickly for a text of this layout."""
-    return number if "," in text else type(number(text))
+    return number if "," in text or "f" in text else type(number(text))
 
 
 def _slots(line: str, name: str, finder: re.Pattern[str]) -> list[Slot]:
@@ -152,6 +177,8 @@ def _slots(line: str, name: str, finder: re.Pattern[str]) -> list[Slot]:
         since, unit = match.end(), unit_name(match["unit"])
         if match["time"]:
             slots.append(Slot(name, label, seconds, "s", *match.span("time")))
+        elif match["fraction"]:
+            slots.append(Slot(name, label, fraction, "", *match.span("fraction")))
         elif match["number"]:
             slots.append(Slot(name, label, _converter(match["number"]), unit, *match.span("number")))
             if (average := _AVERAGE.match(line, since)) and unit_name(average[2]) == unit:
@@ -171,7 +198,7 @@ def _is_value(match: re.Match[str], name: str) -> bool:
         return bool(match["sign"])
     if (text := match["text"]) is not None:
         return not text or text[0].isdigit() or _bare(text).lower() in NO_VALUE
-    return not _NO_VALUE_AFTER.match(match.string, match.end())
+    return not match["fraction"] and not _NO_VALUE_AFTER.match(match.string, match.end())
 
 
 def json_object(text: str) -> dict[str, Any] | None:

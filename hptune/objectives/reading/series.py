@@ -1,21 +1,24 @@
-"""The values that a name has in one kind of line, and which of several such series is the metric."""
+"""A series is the values that a name has in one place. This is the one rule that says which of them is the metric."""
 
 import math
 from array import array
-from bisect import bisect_left
 from decimal import Decimal
 from typing import NamedTuple
 
-from hptune.objectives.reading.labels import SUMMARY, counts_steps
+from msgspec import Struct
+
+from hptune.objectives.reading.labels import SUMMARY
 from hptune.objectives.reading.numbers import NO_VALUE
-from hptune.storage.form import ERROR, JSON
+from hptune.storage.form import ERROR, FILE, TRACKERS
 from hptune.storage.trial import Goal, Metrics, mean
 
 # A name, its label, its value or the text in its place, the unit, and where in the line the value starts.
 Mention = tuple[str, str, float | str, str, int]
+COARSEST = 0.005  # of a value, or of 1: 0.5 stands for at least two decimals, since it is more often exact than rounded
+FLOAT32 = 1e-6  # of a value, by which one tracker may differ from another
 
 
-class Sample(NamedTuple):
+class Sample(Struct, gc=False):
     line: str
     start: int  # of the value
     position: int  # counts the lines that have a needed name
@@ -28,18 +31,17 @@ class Sample(NamedTuple):
 class Series:
     def __init__(self, name: str, channel: str, label: str) -> None:
         self.name, self.channel, self.label, self.kind = name, channel, label, f"{channel}: {label}"
+        self.path, _, words = label.rpartition("\n")  # a file's label begins with its path
+        self.pick = f"{channel}: {words.strip()}" if words.strip() else channel  # its name under `metrics.pick`
+        self.is_wanted = True  # unless `metrics.pick` names another
         self.values = array("d")
         self.units: dict[str, str] = {}  # each with a line that has it
         self.first = self.last = Sample("", 0, 0)
+        self.counters: object = None  # those beside its last value, such as the epoch and the batch
         self.metrics: Metrics = {}  # all that its last line has
         self.gap: Sample | None = None  # the latest line with something else in place of a number
         self.void = False  # that was a word such as None
         self.garbled: str | None = None  # a line with what only begins as a number
-
-    @property
-    def rank(self) -> tuple[bool, bool]:
-        """Standard output goes before standard error, and JSON or a summary before other text."""
-        return not self.channel.endswith(ERROR), self.channel.startswith(JSON) or self.label.startswith(SUMMARY)
 
     def add(self, value: float, unit: str, sample: Sample) -> None:
         if not self.values:
@@ -51,7 +53,7 @@ class Series:
 
     def add_gap(self, text: str, sample: Sample) -> None:
         self.gap, self.void = sample, text.lower() in NO_VALUE
-        if text.lstrip("-+\N{MINUS SIGN}.$")[:1].isdigit():
+        if text.lstrip("-+\N{MINUS SIGN}.$[")[:1].isdigit():
             self.garbled = sample.line
 
     def result(self, goal: Goal) -> float:
@@ -63,16 +65,26 @@ class Series:
             return min(filter(math.isfinite, self.values), key=goal.loss, default=math.nan)
         return self.values[-1]
 
+    def rounding(self, value: float) -> float:
+        """How far one of its values may lie from the true one. Zeros at the end say nothing, since some bars pad."""
+        if self.channel in TRACKERS:
+            return 0.0
+        last_digit = 1 if value.is_integer() else 10.0 ** int(Decimal(repr(value)).as_tuple().exponent)
+        return min(last_digit / 2, COARSEST * max(1, abs(value)))
+
     @property
-    def decimals(self) -> int:
-        """How finely it is printed. Two at least, since 0.5 is more often exact than rounded."""
-        exponents = (Decimal(repr(value)).as_tuple().exponent for value in self.values[-20:])
-        return min(300, max([2, *(-each for each in exponents if isinstance(each, int))]))
+    def distance(self) -> int:
+        """From where the values arise: trackers hand them on to other trackers, and those to lines and files."""
+        return TRACKERS.index(self.channel) if self.channel in TRACKERS else len(TRACKERS) + (self.channel == FILE)
+
+    @property
+    def coarseness(self) -> float:
+        return min(map(self.rounding, filter(math.isfinite, self.values[-20:])), default=1)
 
 
 class Choice(NamedTuple):
     steps: Series
-    closing: Series | None = None  # a single line at the end, whose value takes the last step's place
+    closing: Series | None = None  # its last value takes the last step's place
 
 
 class Ambiguous(Exception):
@@ -80,46 +92,83 @@ class Ambiguous(Exception):
         self.rivals = rivals
 
 
-def choose(candidates: list[Series], goal: Goal, is_metric: bool) -> Choice:
-    """Raises Ambiguous unless it makes no difference. Each candidate has a value, and all have the same name."""
-    top = max(series.rank for series in candidates)
-    rivals = [series for series in candidates if series.rank == top]
-    text = [series for series in candidates if series.rank == (top[0], False)]
-    if is_metric and top[1] and len(rivals) == len(rivals[0].values) == 1 and sum(len(s.values) for s in text) > 1:
-        return _with_summary(text, rivals[0], goal)
-    main = max(rivals, key=lambda series: (len(series.values), "best" not in series.label))
-    others = [series for series in rivals if series is not main and not (is_metric and _is_preamble(series, main))]
-    if not all(_agrees(series, main, goal) for series in others):
-        raise Ambiguous([series for series in rivals if series is main or series in others])
-    closing = [series for series in others if len(series.values) == 1 and series.last.position > main.last.position]
-    finer = [series for series in closing if goal.score == "last" and series.decimals > main.decimals]
-    return Choice(main, finer[-1] if finer else None)
+def choose(found: list[Series], goal: Goal, kept: list[Series], may_close: list[Series]) -> Choice:
+    """The most exact series, or the most exact of those that are `kept`. Raises Ambiguous unless all agree.
+
+    They agree if one of them has all the others' values, to the digits given. Another may well have fewer, as a
+    closing line or a line for each new best has.
+    """
+    if len(found) == 1:
+        return Choice(found[0])
+    whole = [series for series in found if all(_includes(series, other, goal) for other in found)]
+    trackers = [series for series in found if series.channel in TRACKERS]
+    if not whole or not all(_includes(_longest(trackers, each.channel), each, goal) for each in trackers):
+        raise Ambiguous(found)  # a logger's file may hold in one column what its tracker tells apart
+    summed_up = [_longest(found, each.channel) for each in trackers if each.label == SUMMARY]
+    steps = _most_exact(kept or whole + summed_up)
+    later = [each for each in found if each.channel == steps.channel and each.last.position > steps.last.position]
+    if summaries := [each for each in later if each.label.startswith(SUMMARY)]:
+        return Choice(steps, summaries[-1] if goal.score == "last" else None)
+    if not all(
+        _same_result(steps, each, goal) for each in [_most_exact(whole), *(later if goal.score == "last" else ())]
+    ):
+        raise Ambiguous(found)
+    finer = [each for each in may_close if len(each.values) == 1 and each.coarseness < steps.coarseness]
+    finer = [
+        each for each in finer if (each in later or each.channel != steps.channel) and _same_result(steps, each, goal)
+    ]
+    return Choice(steps, min(finer, key=lambda each: each.coarseness) if finer and goal.score == "last" else None)
 
 
-def _with_summary(text: list[Series], summary: Series, goal: Goal) -> Choice:
-    """Steps in text, and one line that sums them up."""
-    is_last = summary.last.position > max(series.last.position for series in text)
-    try:
-        steps = choose(text, goal, True).steps
-    except Ambiguous:
-        return Choice(summary)
-    if (is_last and goal.score == "last") or _agrees(summary, steps, goal):
-        return Choice(steps, summary if is_last and goal.score == "last" else None)
-    raise Ambiguous([steps, summary])
+def distinct(rivals: list[Series], goal: Goal) -> list[Series]:
+    """For the user to choose from: without those that only repeat a more direct source."""
+    shown: list[Series] = []
+    for series in sorted(rivals, key=lambda series: (series.distance, -len(series.values))):
+        others = (each for each in shown if each.channel != series.channel and len(each.values) == len(series.values))
+        shown += [] if any(_includes(each, series, goal) for each in others) else [series]
+    return shown
 
 
-def _is_preamble(series: Series, main: Series) -> bool:
-    """A single line ahead of the steps, with a target or the value before training."""
-    lone = len(series.values) == 1 < len(main.values)
-    return lone and series.last.position < main.first.position and counts_steps(main.label)
+def _longest(found: list[Series], channel: str) -> Series:
+    return max((series for series in found if series.channel == channel), key=lambda series: len(series.values))
 
 
-def _agrees(series: Series, main: Series, goal: Goal) -> bool:
-    """It gives the same result, or it only repeats values of `main` and does not have the last word."""
-    tolerance = 0.5001 * 10.0 ** -min(series.decimals, main.decimals)
-    if abs(series.result(goal) - main.result(goal)) <= tolerance:
+def _most_exact(found: list[Series]) -> Series:
+    """Of those with every step. A tracker may lack a closing evaluation that its loggers count as a step."""
+    most = max(len(series.values) for series in found)
+
+    def order(series: Series) -> tuple[object, ...]:
+        is_short = len(series.values) + (series.channel in TRACKERS) < most
+        only_repeats = series.label.startswith(SUMMARY) or "best" in series.label
+        return is_short, series.coarseness, series.distance, only_repeats, series.channel.endswith(ERROR)
+
+    return min(found, key=order)
+
+
+def _are_alike(a: Series, x: float, b: Series, y: float) -> bool:
+    """Whether the value x of one series and y of another may be the same number."""
+    if x == y or not (math.isfinite(x) and math.isfinite(y)):
+        return math.isfinite(x) == math.isfinite(y)
+    gap = abs(x - y) - FLOAT32 * abs(x)
+    return gap <= COARSEST * max(1, abs(x), abs(y)) and gap <= 1.0001 * max(a.rounding(x), b.rounding(y))
+
+
+def _same_result(a: Series, b: Series, goal: Goal) -> bool:
+    if goal.averages and len(a.values) == len(b.values):  # a mean has lost the digits that its steps were given in
+        return all(_are_alike(a, x, b, y) for x, y in zip(a.values, b.values, strict=True))
+    return _are_alike(a, a.result(goal), b, b.result(goal))
+
+
+def _includes(series: Series, other: Series, goal: Goal) -> bool:
+    """Whether it has the other's values in their order, or the other is one line with its result, such as its mean."""
+    if series is other:
         return True
-    if goal.score == "last" and series.last.position >= main.last.position:
+    if len(other.values) == 1 < len(series.values) and _same_result(series, other, goal):
+        return True
+    if len(other.values) >= len(series.values) and not _same_result(series, other, goal):
         return False
-    known = [*sorted(filter(math.isfinite, main.values)), math.nan]
-    return all(known[bisect_left(known, v - tolerance, hi=len(known) - 1)] <= v + tolerance for v in series.values)
+    index = 0
+    for value in other.values:
+        while index < len(series.values) and not _are_alike(series, series.values[index], other, value):
+            index += 1
+    return index < len(series.values)

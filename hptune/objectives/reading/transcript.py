@@ -20,7 +20,8 @@ KEPT = "unread-output.bin"  # in the trial's folder
 SHORT_LINE = 500  # characters
 IN_MEMORY = 1 << 20  # bytes
 
-_FRAME = struct.Struct("<?I")  # whether it is from standard error, and its length
+STDOUT, STDERR, TRACKED = range(3)  # the streams: the last has the rows of trackers
+_FRAME = struct.Struct("<BI")  # the stream, and the length
 
 
 class Facts(msgspec.Struct):
@@ -48,21 +49,21 @@ class Transcript:
             file.close()
         return None
 
-    def add(self, is_error: bool, lines: list[str]) -> None:
+    def add(self, stream: int, lines: list[str]) -> None:
         text = "\n".join(lines).encode()
-        self._file.write(_FRAME.pack(is_error, len(text)) + text)
+        self._file.write(_FRAME.pack(stream, len(text)) + text)
 
-    def __iter__(self) -> Iterator[tuple[bool, list[str]]]:
+    def __iter__(self) -> Iterator[tuple[int, list[str]]]:
         self._file.seek(self._start)
         while frame := self._file.read(_FRAME.size):
-            is_error, size = _FRAME.unpack(frame)
-            yield is_error, self._file.read(size).decode().split("\n")
+            stream, size = _FRAME.unpack(frame)
+            yield stream, self._file.read(size).decode().split("\n")
 
-    def last_lines(self, of_error: bool, count: int) -> list[str]:
+    def last_lines(self, wanted: int, count: int) -> list[str]:
         """Each is cut to a length that is enough for a message."""
         last = deque[str](maxlen=count)
-        for is_error, lines in self:
-            last.extend(line[:SHORT_LINE] for line in lines[-count:] if is_error == of_error)
+        for stream, lines in self:
+            last.extend(line[:SHORT_LINE] for line in lines[-count:] if stream == wanted)
         return list(last)
 
     def keep(self, words: list[str]) -> None:

@@ -1,0 +1,1 @@
+"""`hptune export`: a log's trials as runs in MLflow, W&B or TensorBoard."""
