@@ -84,6 +84,7 @@ def _exported(tool):
     """By each run's name: its x, its result, and its curve."""
     if tool == "mlflow":
         runs = mlflow_runs().items()
+        assert all({run.data.metrics[name] for name in ("a_1", "a_1_2")} == {1, 2} for _, (run, _) in runs)
         return {n: (float(run.data.params["x"]), run.data.metrics["loss"], steps("loss")) for n, (run, steps) in runs}
     if tool == "wandb":
         runs = [wandb_run(path) for path in Path("wandb").glob("offline-*/*.wandb")]
@@ -102,7 +103,9 @@ def _exported(tool):
 
 def check_export(tool):
     """An export is killed once it is under way, run again, and run once more after the search has grown."""
-    Path("halves.py").write_text("def f(x): yield from (dict(loss=x / 2**n, epoch=n) for n in range(4))")
+    Path("halves.py").write_text(
+        "def f(x): yield from ({'loss': x / 2**n, 'epoch': n, 'a@1': 1, 'a#1': 2} for n in range(4))"
+    )
     keys = {"objective": "halves.f", "minimize": "loss", "space": {"x": {"type": "int", "low": 1, "high": 99}}}
     hptune.run(keys, budget=24)
     with subprocess.Popen([HPTUNE, "export", tool], stderr=subprocess.PIPE, start_new_session=True) as killed:

@@ -2,6 +2,7 @@
 
 import re
 import time
+from itertools import count
 
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param
@@ -11,12 +12,18 @@ from hptune.storage.files import Files
 from hptune.values import spell
 
 ID, WHOLE = "hptune.id", "hptune.whole"  # tags; the second is set last
-MAX_KEY, MAX_VALUE = 250, 6000  # characters
+MAX_KEY, MAX_VALUE = 240, 6000  # characters
 
 
-def _key(name: str) -> str:
-    """MLflow takes few signs in a name, and reads it as a path."""
-    return re.sub(r"[^\w. :/-]|^[./]|[./]$|(?<=/)[./]", "_", name[:MAX_KEY])
+def _keys(names: list[str]) -> dict[str, str]:
+    """MLflow takes few signs in a name, and reads it as a path. Names that would become alike are numbered."""
+    keys = {name: re.sub(r"[^\w. :/-]|^[./]|[./]$|(?<=/)[./]", "_", name[:MAX_KEY]) for name in names}
+    taken = {name for name, key in keys.items() if name == key}
+    for name in sorted(keys.keys() - taken):
+        candidates = (f"{keys[name]}_{n}" if n > 1 else keys[name] for n in count(1))
+        keys[name] = next(key for key in candidates if key not in taken)
+        taken.add(keys[name])
+    return keys
 
 
 class Destination:
@@ -45,10 +52,11 @@ class Destination:
             client.delete_run(self._unfinished[run.id])
         tags = {ID: run.id} | {f"hptune.{key}": value for key, value in run.tags.items()}
         run_id = client.create_run(self._experiment, tags=tags, run_name=run.name).info.run_id
-        metrics = [Metric(_key(run.curve_name), value, now, step) for step, value in run.curve]
+        metric_keys, param_keys = _keys([run.curve_name, *run.metrics]), _keys(list(run.params))
+        metrics = [Metric(metric_keys[run.curve_name], value, now, step) for step, value in run.curve]
         for name, value in run.metrics.items():
-            metrics += [] if run.curve and name == run.curve_name else [Metric(_key(name), value, now, 0)]
-        params = [Param(_key(name), spell(value)[:MAX_VALUE]) for name, value in run.params.items()]
+            metrics += [] if run.curve and name == run.curve_name else [Metric(metric_keys[name], value, now, 0)]
+        params = [Param(param_keys[name], spell(value)[:MAX_VALUE]) for name, value in run.params.items()]
         client.log_batch(run_id, metrics, params, synchronous=True)
         client.set_terminated(run_id, "FAILED" if run.failed else "FINISHED")
         client.set_tag(run_id, WHOLE, "true", synchronous=True)

@@ -19,6 +19,8 @@ class Destination:
         if settings.mode == "disabled":
             raise InputError("W&B is disabled, so nothing would be written. Set WANDB_MODE to online or offline")
         entity, _, project = (to or settings.project or "hptune").rpartition("/")
+        if "/" in entity or not project:
+            raise InputError(f"--to {to}: write PROJECT or ENTITY/PROJECT")
         self._entity, self._project, self._group = entity or settings.entity, project, name
         self._offline = Path(settings.wandb_dir).absolute() if settings.mode in ("offline", "dryrun") else None
         place = identity([str(self._offline or settings.base_url), self._entity, project, name]).hex()
@@ -29,7 +31,12 @@ class Destination:
         return list(self._offline.glob(f"offline-run-*-{id}{self._place}")) if self._offline else []
 
     def exported(self) -> set[str]:
-        return set(self._list.read_text().split()) if self._list.exists() else set()
+        """An offline run whose folder has been deleted is written again."""
+        listed = set(self._list.read_text().split()) if self._list.exists() else set()
+        if not self._offline:
+            return listed
+        on_disk = {path.name.rpartition("-")[2] for path in self._offline.glob("offline-run-*")}
+        return {id for id in listed if id + self._place in on_disk}
 
     def write(self, run: Run) -> None:
         for folder in self._offline_folders(run.id):

@@ -18,14 +18,21 @@ class Form(Struct, omit_defaults=True):
     channel: str = ""  # where the steps are
     passed_over: list[str] = []  # "channel: label" for each other series of the metric
     units: dict[str, str] = {}  # by metric
+    stand_in: str = ""  # a series with the same steps as a file, which is followed since the file may come late
     is_agreed: bool = False  # whether all series agreed. Earlier releases chose by their preferences instead
     is_respelt: bool = False  # whether a value is spelt in a way that earlier releases misread, such as 158/200
 
     def reads(self, channel: str) -> bool:
         return channel == self.channel if self.is_agreed else channel.endswith(self.channel)
 
+    def follows(self, channel: str, kind: str) -> bool:
+        """Whether a running trial's steps may be taken from this series."""
+        if self.stand_in:
+            return kind == self.stand_in
+        return self.reads(channel) and not self.passes_over(channel, kind)
+
     def passes_over(self, channel: str, kind: str) -> bool:
-        if channel == self.channel:
+        if channel == self.channel or kind == self.stand_in:
             return kind in self.passed_over
         return any(each.startswith(f"{channel}:") for each in self.passed_over)
 
@@ -38,7 +45,8 @@ class Form(Struct, omit_defaults=True):
         fix = "so they may not compare. Run with --retune or --restart"
         if later.is_respelt and not self.is_agreed:
             return f"an earlier release of hptune misread numbers such as 158/200 in the finished trials, {fix}"
-        if not self.reads(later.channel) and not later.passes_over(self.channel, ""):
+        ours, theirs = ({form.channel, form.stand_in.partition(":")[0]} - {""} for form in (self, later))
+        if not (ours & theirs or self.reads(later.channel) or later.passes_over(self.channel, "?")):
             fix += ", or with --resume if they are the same quantity" if self.is_agreed else ""
             return f"the finished trials were read from {self.channel}, and this one from {later.channel}, {fix}"
         return None

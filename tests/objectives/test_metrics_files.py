@@ -158,10 +158,17 @@ IN_ITS_FOLDER = "printf 'epoch,loss\\n1,{}\\n2,{}\\n' > {{trial.dir}}/m.csv;"
 
 def test_a_file_in_the_trials_folder_is_read_without_being_named(replay):
     others = """echo '{{"loss": "mse"}}' > {trial.dir}/config.json; echo '{{"loss' > {trial.dir}/torn.json"""
-    first = replay("loss=0.51\nloss=0.43", script=IN_ITS_FOLDER.format(0.5111, 0.4321) + others)
+    first = replay("loss=0.43", script=IN_ITS_FOLDER.format(0.5111, 0.4321) + others)
     assert values(first) == [0.5111, 0.4321]
     lagging = replay(script=IN_ITS_FOLDER.format(5, 5) + "sleep 60", first=first, rule=STRICT)
     assert (lagging.status, lagging.curve) == ("stopped", [5, 5])
+
+
+def test_printed_steps_stop_a_trial_whose_more_exact_file_would_come_at_its_end(replay):
+    first = replay("loss=0.51\nloss=0.43", script=IN_ITS_FOLDER.format(0.5111, 0.4321))
+    second = replay("loss=0.00\nloss=0.00", script=IN_ITS_FOLDER.format(0.002, 0.001), first=first)
+    assert values(second) == [0.002, 0.001] and not first.form.clash(second.form)
+    assert replay("loss=5\nloss=5\n", script="sleep 60", first=first, rule=STRICT).status == "stopped"
 
 
 def test_a_file_that_disagrees_with_the_output_is_a_rival(replay):

@@ -121,6 +121,8 @@ def test_a_nested_metric_in_json(replay):
             {1, 2},
         ),
         ("epoch 1 loss=1\nepoch 1 loss=2\n", "loss", {1, 2}),
+        ("loss: 1.0 -> 2.0", "loss", {1, 2}),
+        ("Epoch 1\nloss: 1\nResults on held-out data\nloss: 2\n", "loss", {1, 2}),
         ("overall loss=1\nclass 0 loss=3\nclass 1 loss=2\n", "loss", {1, 2}),
     ],
 )
@@ -198,6 +200,12 @@ def test_a_closing_line_counts_only_where_it_agrees(replay):
     assert replay(steps + "Mean loss: 0.365", score="mean").metrics["loss"] == pytest.approx(0.365)
     summed = replay(steps + "Early stopping, best iteration is:\nepoch 1 loss=0.31")
     assert (summed.curve, summed.metrics["loss"]) == ([0.31, 0.42], 0.31)
+    assert replay(steps + "Best iteration is:\n[7] loss=0.2", score="best").metrics["loss"] == 0.2
+
+
+def test_once_a_trial_has_finished_the_yaml_that_is_offered_keeps_the_metrics_name(replay):
+    first = replay("epoch 1 loss=2\nepoch 2 loss=1\nBest loss: 1")
+    assert all("pick" in keys for keys in fixes(replay("epoch 1 loss=1\nepoch 2 loss=2\nBest loss: 1", first=first)))
 
 
 @pytest.mark.parametrize("lines", ["latency=80 (allowed latency=20)", "latency=80\nallowed latency=20"])
@@ -251,6 +259,7 @@ def test_later_trials_are_read_where_the_first_one_was(replay):
 
 def test_folds_are_averaged(replay):
     assert replay("fold 0 loss=0.2\nfold 1 loss=0.4\n", score="mean").metrics["loss"] == pytest.approx(0.3)
+    assert "Only the last fold counts" in replay("Fold 0 loss=0.2\nFold 1 loss=0.4\n").notes[0]
 
 
 @pytest.mark.parametrize(

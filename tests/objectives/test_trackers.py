@@ -6,6 +6,7 @@ import pytest
 
 WANDB = """
     class Run:
+        id = property(id)
         def log(self, data, step=None, commit=None):
             with open("sent.txt", "a") as file:
                 print(sorted(data), step, file=file)
@@ -69,3 +70,22 @@ def test_a_tracker_that_disagrees_with_the_output_is_a_rival_and_is_read_again_o
 def test_observe_false_leaves_the_printed_lines(project):
     project.write("wandb/sdk/wandb_run.py", WANDB)
     assert {t["value"] for t in project.tune(SCRIPT, space={"x": [2, 1]}, observe=False, **KEYS)} == {0}
+
+
+def test_a_second_run_is_another_series(project):
+    project.write("wandb/sdk/wandb_run.py", WANDB)
+    code = "from wandb.sdk.wandb_run import Run\nfor run, loss in zip([Run(), Run()], [1, 2]): run.log({'loss': loss})"
+    project.tune(code, command=KEYS["command"], budget=1, status=2)
+    assert "{pick: {loss: 'wandb: run 2'}}" in project.last.stderr
+    assert project.tune(command=KEYS["command"], budget=1, score="mean", metrics={"pick": {"loss": "wandb: *"}})
+    assert project.best()["value"] == 1.5
+
+
+def test_mlflows_rows_count_in_the_order_of_their_steps(project):
+    project.write("mlflow/tracking/client.py", "class MlflowClient:\n    log_metric = log_batch = lambda *_, **__: 0")
+    code = """
+        from mlflow.tracking.client import MlflowClient
+        for step, loss in [(3, 1), (0, 5), (1, 1), (2, 4)]:
+            MlflowClient().log_metric("run", "loss", loss, step=step)
+    """
+    assert project.tune(code, command=KEYS["command"], budget=1)[0]["curve"] == [5, 1, 4, 1]

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 ROWS_VARIABLE = "HPTUNE_TRACKER_ROWS"  # names the file that takes the rows
 SUMMARY = "(summary)"  # the label of a value that sums up the steps, and is none itself
 
+_runs: "dict[str, dict[str, int]]" = {}  # by tracker, the number of each run that has logged
+
 
 def _is_main_process() -> bool:
     distributed = sys.modules.get("torch.distributed")
@@ -47,6 +49,13 @@ def _send(tracker: str, metrics: "Any", step: "Any" = None, label: str = "") -> 
             os.write(file, row.encode() + b"\n")
         finally:
             os.close(file)
+
+
+def _run_label(tracker: str, run: str) -> str:
+    """A script may start several runs, for its folds or for a test. Each is a series of its own."""
+    runs = _runs.setdefault(tracker, {})
+    number = runs.setdefault(run, len(runs) + 1)
+    return f"run {number}" if number > 1 else ""
 
 
 def _quietly(function: "Callable[..., None]") -> "Callable[..., None]":
@@ -151,7 +160,11 @@ def _hook_transformers(module: "Any") -> None:
 
 def _hook_wandb(module: "Any") -> None:
     """W&B's own count of calls is no step number, since it starts again in a run that goes on from a checkpoint."""
-    _after(module.Run, "log", lambda run, data, step=None, *rest, **more: _send("wandb", data, step))
+
+    def log(run: "Any", data: "Any", step: "Any" = None, *rest: "Any", **more: "Any") -> None:
+        _send("wandb", data, step, _run_label("wandb", run.id))
+
+    _after(module.Run, "log", log)
 
 
 def _hook_wandb_summary(module: "Any") -> None:
@@ -174,7 +187,7 @@ def _hook_mlflow(module: "Any") -> None:
         *_: "Any",
         **__: "Any",
     ) -> None:
-        _send("mlflow", {key: value}, step)
+        _send("mlflow", {key: value}, step, _run_label("mlflow", run_id))
 
     def log_batch(client: "Any", run_id: str, metrics: "Any" = (), *rest: "Any", **more: "Any") -> None:
         rows: list[tuple[int, dict[str, float]]] = []
@@ -183,25 +196,38 @@ def _hook_mlflow(module: "Any") -> None:
                 rows.append((metric.step, {}))
             rows[-1][1][metric.key] = metric.value
         for step, row in rows:
-            _send("mlflow", row, step)
+            _send("mlflow", row, step, _run_label("mlflow", run_id))
 
     _after(module.MlflowClient, "log_metric", log_metric)
     _after(module.MlflowClient, "log_batch", log_batch)
 
 
 def _hook_tensorboard(module: "Any") -> None:
-    """The label is the writer's folder, since scripts often have one for training and one for validation."""
+    """A writer's folder is a run. Scripts often have one for training and one for validation."""
+
+    def label(writer: "Any") -> str:
+        folder = os.path.normpath(getattr(writer, "log_dir", None) or writer.logdir)
+        name = os.path.basename(folder).lower()
+        return (
+            name
+            if name in ("train", "val", "valid", "validation", "eval", "test")
+            else _run_label("tensorboard", folder)
+        )
 
     def add_scalars(
         writer: "Any", main_tag: str, tag_scalar_dict: "Any", global_step: "Any" = None, *rest: "Any", **more: "Any"
     ) -> None:
-        _send("tensorboard", {f"{main_tag}/{tag}": value for tag, value in tag_scalar_dict.items()}, global_step)
+        _send(
+            "tensorboard",
+            {f"{main_tag}/{tag}": value for tag, value in tag_scalar_dict.items()},
+            global_step,
+            label(writer),
+        )
 
     def add_scalar(
         writer: "Any", tag: str, scalar_value: "Any", global_step: "Any" = None, *rest: "Any", **more: "Any"
     ) -> None:
-        folder = getattr(writer, "log_dir", None) or getattr(writer, "logdir", "")
-        _send("tensorboard", {tag: scalar_value}, global_step, os.path.basename(os.path.normpath(folder)))
+        _send("tensorboard", {tag: scalar_value}, global_step, label(writer))
 
     _after(module.SummaryWriter, "add_scalar", add_scalar)
     _after(module.SummaryWriter, "add_scalars", add_scalars)

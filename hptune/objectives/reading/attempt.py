@@ -11,12 +11,13 @@ import msgspec
 from hptune.errors import InputError
 from hptune.objectives.reading.file_state import FileState
 from hptune.objectives.reading.files import Files, states_before, states_of, tables_in
+from hptune.objectives.reading.gathering import Missing, Unreadable
 from hptune.objectives.reading.lines import Lines
 from hptune.objectives.reading.output import Output
 from hptune.objectives.reading.parsing import Parser
-from hptune.objectives.reading.reader import Missing, Reader, Unreadable
+from hptune.objectives.reading.reader import Reader
 from hptune.objectives.reading.series import Ambiguous, Choice
-from hptune.objectives.reading.trackers import feed_rows
+from hptune.objectives.reading.trackers import feed_rows, in_order, tracker_rows
 from hptune.objectives.reading.transcript import STDERR, TRACKED, Facts, Transcript
 from hptune.objectives.reporter import Reporter, TrialError
 from hptune.objectives.template import has_own_file
@@ -36,7 +37,8 @@ class Attempt:
         self._has_named_files, self._files = "file" in self.job.metrics, Files(parser, self._task, {})
         # `lines`, `pattern` and `file` say where the metrics are. Without them, every source is read.
         self.reads_everything = not self.job.metrics.keys() & {"lines", "pattern", "file"}
-        self.polls_files = self._has_named_files or bool(self._task.form and self._task.form.channel == FILE)
+        form = self._task.form
+        self.polls_files = self._has_named_files or bool(form and form.channel == FILE and not form.stand_in)
         self._output: Output | None = None  # while the output is being followed
         self.transcript = Transcript(self._folder, Facts([]))
 
@@ -87,19 +89,18 @@ class Attempt:
         for stream, chunk in chunks:
             if lines := self._lines[stream].feed(chunk):
                 self.transcript.add(stream, lines)
-                try:
-                    if self._output:
-                        self._feed(self._output, stream, lines)
-                except Unreadable:  # the command goes on, so that it need not run again
-                    self._output = None
+                self._feed(stream, lines)
         if self.polls_files:
             self._files.poll(self._reader)
 
-    def _feed(self, output: Output, stream: int, lines: list[str]) -> None:
-        if stream != TRACKED:
-            output.feed(stream == STDERR, lines)
-        elif self.reads_everything:
-            feed_rows(self._parser, self._reader, lines)
+    def _feed(self, stream: int, lines: list[str]) -> None:
+        try:
+            if self._output and stream == TRACKED:
+                feed_rows(self._parser, self._reader, tracker_rows(lines))
+            elif self._output:
+                self._output.feed(stream == STDERR, lines)
+        except Unreadable:  # the command goes on, so that it need not run again
+            self._output = None
 
     def conclude(self, replaced: Iterable[str]) -> None:
         """After the command has ended well. All rows are new in the files that it has `replaced`."""
@@ -118,7 +119,7 @@ class Attempt:
         except Missing as missing:
             self._refuse_missing(missing.name)
         except Ambiguous as ambiguous:
-            self._refuse(self._diagnosis().ambiguous(ambiguous.rivals))
+            self._refuse(self._diagnosis().ambiguous(ambiguous.rivals, self._is_first))
         except Unreadable as problem:
             self._refuse(f"{problem}.")
         finally:
@@ -132,7 +133,8 @@ class Attempt:
         self._reporter.notes += [encodable("\n".join(notes))] if notes else []
 
     def _read(self) -> dict[str, Choice]:
-        if self._output:
+        has_mlflow = any(series.channel == "mlflow" for series in self._reader.gathered.named(self.job.metric))
+        if self._output and not has_mlflow:  # whose rows have yet to be put in order
             self._read_files()
         else:
             self._read_again()
@@ -148,14 +150,16 @@ class Attempt:
         self._reader = Reader(self._reporter, kinds)
         output = Output(self._parser, self._reader)
         for stream, lines in () if self._has_named_files else self.transcript:
-            self._feed(output, stream, lines)
+            if stream != TRACKED:
+                output.feed(stream == STDERR, lines)
+        if self.reads_everything:
+            feed_rows(self._parser, self._reader, in_order(tracker_rows(self.transcript.lines(TRACKED))))
         self._read_files()
 
     def _read_files(self) -> None:
         """After an interruption, the files in the trial's folder may also hold the steps of earlier attempts."""
-        is_mixed = (
-            self._task.again and not self.polls_files and self._reporter.earlier.steps and self._reader.has_values()
-        )
+        has_values = any(series.values for series in self._reader.gathered.named(self.job.metric))
+        is_mixed = has_values and self._reporter.earlier.steps and not self.polls_files
         if self._has_named_files or (self.reads_everything and not is_mixed):
             self._reporter.rule = None  # the trial has run to its end
             self._files.read(self._reader)
@@ -167,7 +171,7 @@ class Attempt:
 
     def _refuse_missing(self, name: str) -> NoReturn:
         """Once a trial has succeeded, or the user has run this one again unchanged, the fault is the trial's own."""
-        problem, fix = self._diagnosis().missing(name, self.metrics_files(), self._reader.bare)
+        problem, fix = self._diagnosis().missing(name, self.metrics_files(), self._reader.gathered.bare)
         settings, facts = ascii([self.job.needs, self.job.metrics]), self.transcript.facts
         if not self._is_first or facts.lacked == settings:
             raise TrialError(problem)
@@ -189,10 +193,15 @@ class Attempt:
         steps = len(outcome.curve or ())
         how = f"the {self.job.goal.score} of {count(steps, 'step')}" if steps > 1 else count(steps, "step")
         where = f" in {choice.steps.channel}" if choice and choice.steps.channel != FILE else ""
+        agreeing, advice = self._reader.gathered.passed_over(choice), []
+        is_of_folds = choice and "fold" in [*choice.steps.label.split(), *map(str.lower, choice.steps.metrics)]
+        if is_of_folds and steps > 1 and self.job.goal.score == "last":
+            advice = ["  Only the last fold counts. For the mean of all steps, write score: mean; or print the mean."]
         return [
             f"Trial {outcome.number} gave {name} = {brief(outcome.metrics[name], 6)}{where} ({how}).",
             f"  Read from: {(outcome.origin or 'an earlier attempt')[:200]}",
-            *(f"  It agrees with: {series.last.excerpt}" for series in self._reader.passed_over(choice)[:2]),
+            *(f"  It agrees with: {series.last.excerpt}" for series in agreeing[:2]),
+            *advice,
         ]
 
     def metrics_files(self) -> list[str]:

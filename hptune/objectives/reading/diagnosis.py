@@ -12,10 +12,10 @@ from hptune.objectives.messages import Job
 from hptune.objectives.reading.files import shown
 from hptune.objectives.reading.fixes import column_key, goal_key, longer_name, metrics_key, pick_key
 from hptune.objectives.reading.formats import MetricsFile, is_events
+from hptune.objectives.reading.gathering import Unreadable
 from hptune.objectives.reading.labels import AGAIN
 from hptune.objectives.reading.numbers import NUMBER
 from hptune.objectives.reading.parsing import NAME, json_object
-from hptune.objectives.reading.reader import Unreadable
 from hptune.objectives.reading.series import Series, distinct
 from hptune.objectives.reading.trackers import tracker_rows
 from hptune.objectives.reading.transcript import STDERR, STDOUT, TRACKED, Transcript
@@ -45,25 +45,27 @@ class Diagnosis:
     def __init__(self, job: Job, folder: str, transcript: Transcript) -> None:
         self.job, self._folder, self._transcript = job, folder, transcript
 
-    def ambiguous(self, rivals: list[Series]) -> str:
-        name, choices = rivals[0].name, distinct(rivals, self.job.goal)
+    def ambiguous(self, rivals: list[Series], may_rename: bool) -> str:
+        """Once trials have finished, the metric must keep its name, or they would lack it."""
+        name, choices = rivals[0].name, distinct(rivals, self.job.goal)[:SHOWN]
         lines = [f"'{name}' stands for {len(choices)} quantities, which give different results:"]
-        for series in choices[:SHOWN]:
+        for series in choices:
             value, steps = brief(series.result(self.job.goal), 6), count(len(series.values), "value")
             lines += ["", f"  {series.last.excerpt}", f"  gives {value}, from {steps}. To pick it:"]
-            lines += [f"      {self._pick(series, rivals)}"]
-        if any(series.label.endswith(AGAIN) for series in rivals):
+            lines += [f"      {self._pick(series, rivals, may_rename)}"]
+        if any(series.label.endswith(AGAIN) for series in choices):
             lines += ["", "One step has several values. If each process prints its own, have one print them reduced."]
-        if len({series.channel for series in rivals}) == 1:
-            merged = pick_key(self.job, name, f"{rivals[0].channel}: *").partition(": ")[2]
+        if len({series.channel for series in choices}) == 1:
+            merged = pick_key(self.job, name, f"{choices[0].channel}: *").partition(": ")[2]
             lines += ["", f"If all of these are steps of one quantity, set metrics to {merged}"]
         return "\n".join([*lines, "", "Put the YAML for the right one in the experiment, or give each its own name."])
 
-    def _pick(self, series: Series, rivals: list[Series]) -> str:
+    def _pick(self, series: Series, rivals: list[Series], may_rename: bool) -> str:
         if any(each.label.endswith(AGAIN) for each in rivals) and (rank := _RANK.search(series.last.line)):
             return metrics_key(**self.job.metrics | {"lines": rank[0]})
         if series.channel != FILE:
-            return longer_name(self.job, series, rivals) or pick_key(self.job, series.name, series.pick)
+            renamed = longer_name(self.job, series, rivals) if may_rename else None
+            return renamed or pick_key(self.job, series.name, series.pick)
         path = series.path
         others = [each.path for each in rivals if each is not series and each.channel == FILE]
         file = self._file_glob(
@@ -178,9 +180,8 @@ def _names_in(lines: Iterable[str]) -> list[str]:
 def _tracked_names(transcript: Transcript) -> dict[str, list[str]]:
     """By tracker."""
     names: dict[str, dict[str, Any]] = {}
-    for lines in (lines for stream, lines in transcript if stream == TRACKED):
-        for tracker, _, _, values in tracker_rows(lines):
-            names.setdefault(tracker, {}).update(values)
+    for row in tracker_rows(transcript.lines(TRACKED)):
+        names.setdefault(row.tracker, {}).update(row.values)
     return {tracker: list(values) for tracker, values in names.items()}
 
 

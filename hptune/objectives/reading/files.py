@@ -14,8 +14,9 @@ from hptune.objectives.invocation import CONFIG_STEM, PARAMS_FILE
 from hptune.objectives.messages import Job, Task
 from hptune.objectives.reading.file_state import FileState
 from hptune.objectives.reading.formats import MetricsFile, Row, is_events
+from hptune.objectives.reading.gathering import Unreadable
 from hptune.objectives.reading.parsing import Parser
-from hptune.objectives.reading.reader import Reader, Unreadable
+from hptune.objectives.reading.reader import Reader
 from hptune.objectives.reporter import TrialError
 from hptune.objectives.template import fill, placeholders
 from hptune.storage.form import FILE
@@ -50,7 +51,7 @@ def matches(pattern: str) -> list[str]:
 def tables_in(folder: str, trials: str = "") -> list[str]:
     """The files that may hold metrics. `trials` is the folder of the trials' folders, which is left out."""
     entries = islice(_walk(folder, trials), MAX_SEARCHED)
-    found = [path for path in entries if path.endswith((".csv", ".tsv", ".json", ".jsonl")) or is_events(path)]
+    found = [path for path in entries if path.lower().endswith((".csv", ".tsv", ".json", ".jsonl")) or is_events(path)]
     return sorted(path for path in found if os.path.basename(path) not in (PARAMS_FILE, f"{CONFIG_STEM}.json"))
 
 

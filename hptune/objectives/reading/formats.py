@@ -13,10 +13,10 @@ from typing import Any, BinaryIO, NamedTuple
 
 from hptune.errors import missing_extra
 from hptune.objectives.reading.file_state import FileState
+from hptune.objectives.reading.gathering import Unreadable
 from hptune.objectives.reading.lines import MAX_LINE
 from hptune.objectives.reading.numbers import NUMBER, number
 from hptune.objectives.reading.parsing import json_object
-from hptune.objectives.reading.reader import Unreadable
 
 MAX_DOCUMENT = 100_000_000  # bytes
 MAX_TITLE_LINES = 100  # above a CSV's header

@@ -23,11 +23,11 @@ _SPLIT = re.compile(rf"(?<![a-z])(?:{_SPLITS})(?![a-z])")
 _SPLIT_AFTER = re.compile(
     rf"""(?:[(\[=:|] ?["']?|\bon (?:the )?| (?=\w++$))({_SPLITS})\b(?!/| ?\w*+ ?[=:]| \w++ [-\d])"""
 )
-_HEADING_SPLIT = re.compile(r"\b(train|val(?=id|\b)|eval|test|dev\b)")
-_HEADING_STEMS = ("train", "val", "test", "dev")  # a quick test for the same
+_HEADING_SPLIT = re.compile(r"\b(train|val(?=id|\b)|eval|test|dev\b|held|hold)")
+_HEADING_STEMS = ("train", "val", "test", "dev", "held", "hold")  # a quick test for the same
 _VALUES = re.compile(r"\d\.\d|[=:] ?\d|[|│].*[|│].*[|│]")  # or a row of a table
 _CELL = re.compile(rf"(?:{_SPLITS})(?:[_ -]\w{{1,10}})?|best|final|total|mean|average|sum", re.IGNORECASE)
-MAX_HEADING_WORDS = 4
+MAX_HEADING_WORDS = 5
 
 
 def splits_in(text: str) -> str:
@@ -55,4 +55,4 @@ def label_of_heading(line: str) -> str | None:
         splits = _HEADING_SPLIT.findall(line)
         if splits and len(_WORD.findall(line)) <= MAX_HEADING_WORDS:
             return " ".join(splits)
-    return "" if line.endswith((":", "{")) else None
+    return "" if line.endswith((":", "{")) or line.lstrip("-=# ").startswith("epoch") else None

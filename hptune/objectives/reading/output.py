@@ -9,10 +9,11 @@ from contextlib import contextmanager
 from itertools import compress, count
 from typing import NoReturn
 
+from hptune.objectives.reading.gathering import Unreadable
 from hptune.objectives.reading.labels import SUMMARY, label_of, label_of_heading, splits_in
 from hptune.objectives.reading.numbers import NUMBER, number
 from hptune.objectives.reading.parsing import PAIR, Parser, json_object
-from hptune.objectives.reading.reader import Reader, Unreadable
+from hptune.objectives.reading.reader import Reader
 from hptune.storage.form import EITHER, ERROR, JSON, OUTPUT
 from hptune.storage.trial import Metrics
 
@@ -53,7 +54,7 @@ class Output:
         self._add_others(channel, lines[since:])
         if lines and not is_error:
             bare = _BARE.fullmatch(lines[-1])
-            self._reader.bare = (number(bare[1]), lines[-1][:200]) if bare else None
+            self._reader.gathered.bare = (number(bare[1]), lines[-1][:200]) if bare else None
 
     def _add_others(self, channel: str, lines: list[str]) -> None:
         """Lines without a needed name. They may be very many, and only those near a step belong to it."""
@@ -68,7 +69,7 @@ class Output:
                 self._headings[channel] = heading
         for place, found in values.items():
             metrics, mentions, _ = self._parser.row(found) if place != channel else (found, [], None)
-            self._reader.note_others(metrics)
+            self._reader.gathered.note_others(metrics)
             self._reader.add(place, metrics, mentions, None, "")
 
     def _add(self, channel: str, line: str) -> None:
@@ -85,7 +86,7 @@ class Output:
             if heading == SUMMARY:
                 del self._headings[channel]
         if not mentions:
-            self._reader.note_others(metrics)
+            self._reader.gathered.note_others(metrics)
         self._reader.add(channel, metrics, mentions, counters, line)
 
     def _match(self, lines: list[str]) -> None:

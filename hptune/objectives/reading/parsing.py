@@ -40,7 +40,8 @@ _VALUE = re.compile(
     rf"""(?:{_OPENING}(?:(?P<time>{DURATION})|(?P<fraction>{FRACTION})|(?P<number>{NUMBER})(?: ?(?P<unit>{UNIT}))?)"""
     r"""|(?=["']?(?P<text>\S{0,40})))"""
 )
-_AVERAGE = re.compile(rf"\s*+\(\s*+(?=-?\d++\.\d)({NUMBER}) ?({UNIT})?\s*+\)")  # as in timm's 62.5 (85.0)
+# A second value, as in timm's 62.5 (85.0), or in 2.2 -> 1.1.
+_SECOND = re.compile(rf"\s*+(?:\((?=[^()]{{1,30}}\))|-++>|→)\s*+(?=-?\d++\.\d)({NUMBER}) ?({UNIT})?(?=\s*+(?:[),]|$))")
 _NO_VALUE_AFTER = re.compile(r"\s*+[=:]|/")  # `loss 2: ...` and `loss 2/10` count something
 _COUNTER = re.compile(r"(?<![\w.])(?<!\d:)(?<!rank[ =])(?<!rank: )\d++(?!\w|[.:]\d)", re.IGNORECASE)
 _FOLD = re.compile(r"fold|split|seed|run", re.IGNORECASE)
@@ -181,8 +182,8 @@ def _slots(line: str, name: str, finder: re.Pattern[str]) -> list[Slot]:
             slots.append(Slot(name, label, fraction, "", *match.span("fraction")))
         elif match["number"]:
             slots.append(Slot(name, label, _converter(match["number"]), unit, *match.span("number")))
-            if (average := _AVERAGE.match(line, since)) and unit_name(average[2]) == unit:
-                slots.append(Slot(name, f"{label} ()", number, unit, *average.span(1)))
+            if (second := _SECOND.match(line, since)) and unit_name(second[2]) == unit:
+                slots.append(Slot(name, f"{label} (second number)".lstrip(), number, unit, *second.span(1)))
         else:
             slots.append(Slot(name, label, _bare, "", *match.span("text")))
     return slots

@@ -98,25 +98,24 @@ def choose(found: list[Series], goal: Goal, kept: list[Series], may_close: list[
     They agree if one of them has all the others' values, to the digits given. Another may well have fewer, as a
     closing line or a line for each new best has.
     """
-    if len(found) == 1:
-        return Choice(found[0])
-    whole = [series for series in found if all(_includes(series, other, goal) for other in found)]
+    # LightGBM says which round is its result, and need not have printed that round before.
+    told = [series for series in found if series.label.startswith(SUMMARY) and series.channel not in TRACKERS]
+    rivals = [series for series in found if series not in told] or told
+    whole = [series for series in rivals if all(_includes(series, other, goal) for other in rivals)]
     trackers = [series for series in found if series.channel in TRACKERS]
+    # A logger's file may hold in one column what its tracker tells apart, so each tracker must agree with itself too.
     if not whole or not all(_includes(_longest(trackers, each.channel), each, goal) for each in trackers):
-        raise Ambiguous(found)  # a logger's file may hold in one column what its tracker tells apart
-    summed_up = [_longest(found, each.channel) for each in trackers if each.label == SUMMARY]
+        raise Ambiguous(found)
+    summed_up = [_longest(found, each.channel) for each in trackers if each.label.startswith(SUMMARY)]
     steps = _most_exact(kept or whole + summed_up)
     later = [each for each in found if each.channel == steps.channel and each.last.position > steps.last.position]
     if summaries := [each for each in later if each.label.startswith(SUMMARY)]:
-        return Choice(steps, summaries[-1] if goal.score == "last" else None)
-    if not all(
-        _same_result(steps, each, goal) for each in [_most_exact(whole), *(later if goal.score == "last" else ())]
-    ):
+        return Choice(steps, summaries[-1])
+    last_words = later if goal.score == "last" else []
+    if not all(each is steps or _same_result(steps, each, goal) for each in [_most_exact(whole), *last_words]):
         raise Ambiguous(found)
-    finer = [each for each in may_close if len(each.values) == 1 and each.coarseness < steps.coarseness]
-    finer = [
-        each for each in finer if (each in later or each.channel != steps.channel) and _same_result(steps, each, goal)
-    ]
+    singles = [each for each in may_close if len(each.values) == 1 and (each in later or each.channel != steps.channel)]
+    finer = [each for each in singles if each.coarseness < steps.coarseness and _same_result(steps, each, goal)]
     return Choice(steps, min(finer, key=lambda each: each.coarseness) if finer and goal.score == "last" else None)
 
 
@@ -124,9 +123,10 @@ def distinct(rivals: list[Series], goal: Goal) -> list[Series]:
     """For the user to choose from: without those that only repeat a more direct source."""
     shown: list[Series] = []
     for series in sorted(rivals, key=lambda series: (series.distance, -len(series.values))):
-        others = (each for each in shown if each.channel != series.channel and len(each.values) == len(series.values))
-        shown += [] if any(_includes(each, series, goal) for each in others) else [series]
-    return shown
+        others = (each for each in shown if each.channel != series.channel and len(each.values) >= len(series.values))
+        if not any(_includes(each, series, goal) for each in others):
+            shown.append(series)
+    return shown if len(shown) > 1 else rivals
 
 
 def _longest(found: list[Series], channel: str) -> Series:

@@ -6,6 +6,7 @@ import struct
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import IO
@@ -59,12 +60,12 @@ class Transcript:
             stream, size = _FRAME.unpack(frame)
             yield stream, self._file.read(size).decode().split("\n")
 
+    def lines(self, wanted: int) -> Iterator[str]:
+        return chain.from_iterable(lines for stream, lines in self if stream == wanted)
+
     def last_lines(self, wanted: int, count: int) -> list[str]:
         """Each is cut to a length that is enough for a message."""
-        last = deque[str](maxlen=count)
-        for stream, lines in self:
-            last.extend(line[:SHORT_LINE] for line in lines[-count:] if stream == wanted)
-        return list(last)
+        return [line[:SHORT_LINE] for line in deque(self.lines(wanted), maxlen=count)]
 
     def keep(self, words: list[str]) -> None:
         self.facts.words, self.facts.code = _portable(words), _code(words)
