@@ -48,7 +48,7 @@ TRAINING = """
                 saved.write_text(str(step))
                 return -1
             print(step, os.environ["SLURM_JOB_ID"])
-            trial.report({"loss": 100 - step, "threads": int(os.environ["OMP_NUM_THREADS"])})
+            trial.report({"loss": 100 - step, "threads": int(os.environ["OMP_NUM_THREADS"])}, step=step)
 """
 
 
