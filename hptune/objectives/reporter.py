@@ -8,6 +8,8 @@ from contextlib import suppress
 from itertools import product
 from typing import Any, NoReturn
 
+from msgspec.structs import replace
+
 from hptune.objectives.curve import Curve, Step, are_numbered, kept_before, skips
 from hptune.objectives.messages import Job, Outcome, Task
 from hptune.objectives.step_log import Earlier, Line, StepLog
@@ -33,6 +35,7 @@ class Reporter:
         self.form: Form | None = None
         self.notes: list[str] = []  # what the user should hear, if this is a run's first trial
         self.left_out: set[str] = set()  # names that were reported, and turned out to be no metrics
+        self.must_start_over = False
         self._ended: float | None = None
         self.stopped = False
         self.error: TrialError | None = None  # of a step, which has ended the trial
@@ -94,7 +97,7 @@ class Reporter:
         """For a trial that was timed elsewhere."""
         self._began, self._earlier_seconds = time.perf_counter() - seconds, 0.0
 
-    def add_missed(self, rows: list[Metrics]) -> None:
+    def add_missed(self, rows: list[Metrics], source: str) -> None:
         """`rows` are the last attempt's steps, from its metrics files. It may have written more than were read."""
         steps, attempt = self.earlier.steps, self.earlier.attempt
         known = sum(step.attempt == attempt for step in steps)
@@ -104,7 +107,9 @@ class Reporter:
                 if not known and missed[1:] and skips(steps, missed[0].number, missed[1].number):
                     del missed[0]
                 steps[:] = kept_before(steps, missed[0].number) + missed
-                self._log.write(Line(0, steps, attempt))
+                self._log.write(Line(0, steps, attempt, source=source))
+                self._log.mark()
+                self.earlier = self.earlier._replace(source=source)
 
     def begin(self) -> None:
         """Call before the objective starts. Raises StopTrial if the last attempt had already earned that."""
@@ -116,10 +121,28 @@ class Reporter:
                 self.stopped = True
                 raise StopTrial
         elif self.job.goal.averages or "seconds" in self.job.needs:  # then a step that is there twice would count
-            move_aside(self.job.folder_name(self.task.number))
-            steps.clear()
-            self._clear()
-            self._log.write(Line(0, [], self.earlier.attempt))
+            self.start_over()
+
+    def start_over(self) -> None:
+        """Leave the trial an empty folder and no steps."""
+        move_aside(self.job.folder_name(self.task.number))
+        self.forget_earlier()
+        self._log.undo()
+        self._log.write(Line(0, [], self.earlier.attempt))
+        self._log.mark()
+
+    def forget_earlier(self) -> None:
+        self.earlier = self.earlier._replace(steps=[], source="")
+        self._clear()
+
+    def forget_attempt(self) -> None:
+        """This attempt's steps so far came from the wrong series."""
+        self._log.undo()
+        self._clear()
+
+    def read_from(self, source: str) -> None:
+        """Name the series that a command's steps come from, for the attempt after this one."""
+        self._log.source = source
 
     def note_stop(self) -> None:
         """For a trial whose result another process will tell."""
@@ -128,6 +151,7 @@ class Reporter:
     def note_files(self, states: Any) -> None:
         """For `add_missed`, should this attempt be interrupted."""
         self._log.write(Line(len(self.earlier.steps), [], self.earlier.attempt + 1, states))
+        self._log.mark()
 
     def report(self, metrics: Metrics, origin: str | None = None, number: float | None = None) -> None:
         """One step, if it has the metric. Raises StopTrial where the trial is to end. `origin` is where it was read."""
@@ -185,10 +209,6 @@ class Reporter:
             self._began = time.perf_counter() - seconds
         self._clear()
 
-    def forget_attempt(self) -> None:
-        """This attempt's steps so far came from the wrong source. The next one replaces them."""
-        self._clear()
-
     def result(self, metrics: Metrics, origin: str | None = None) -> None:
         """What the objective ended with, which is no step."""
         if self._metric in metrics or not self.has_steps:
@@ -228,6 +248,8 @@ class Reporter:
         if self.error:
             raise self.error
         goal, outcome = self.job.goal, self.outcome()
+        if self.must_start_over:
+            return replace(Outcome.of_interruption(self.task.number), form=self.form)
         if outcome.curve:
             scores = self._scores()
             if goal.score not in scores:  # its steps' numbers have stopped rising, so it must start over after all
@@ -254,8 +276,8 @@ class Reporter:
             if _is_finite(value) and (best is None or goal.loss(value) < goal.loss(best)):
                 scores["best"], self._origins["best"] = scores["last"], self._origins["result"]
         scores = {score: self._others | result | metrics for score, metrics in scores.items()}
-        for metrics, name in product(scores.values(), self.left_out):
-            metrics.pop(name, None)
+        for metrics, echoed in product(scores.values(), self.left_out):
+            metrics.pop(echoed, None)
         return scores
 
 

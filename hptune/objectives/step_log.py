@@ -26,6 +26,7 @@ class Line(msgspec.Struct, array_like=True):
     attempt: int = 0
     files: Any = None  # the states of the trial's own metrics files, as this attempt found them
     stopped: bool = False  # early, after these steps
+    source: str = ""  # the series that a command's steps were read from
 
 
 class Earlier(NamedTuple):
@@ -35,6 +36,7 @@ class Earlier(NamedTuple):
     attempt: int  # the last one
     files: Any  # as in `Line`
     stopped: bool = False
+    source: str = ""
 
 
 class StepLog:
@@ -43,6 +45,8 @@ class StepLog:
     def __init__(self, number: int, folder: str, metric: str, send: Callable[[Steps], None]) -> None:
         self._path, self._number, self._metric, self._send = steps_file(folder), number, metric, send
         self._file: int | None = None
+        self._size_before = 0  # of the file, before this attempt
+        self.source = ""
         self._first, self._batch = 0, list[Step]()
         self._hidden = 0  # steps at the start that hptune's log does not show
         self._passed_on = 0.0
@@ -50,15 +54,17 @@ class StepLog:
         self._lock = threading.Lock()
 
     def read(self) -> Earlier:
-        steps, attempt, files, stopped = list[Step](), -1, None, False
+        steps, attempt, files, stopped, source = list[Step](), -1, None, False, ""
         for attempt, lines in groupby(self._lines(), key=lambda line: line.attempt):
             before, files = list(steps), None
             for line in lines:
                 steps[line.first :], stopped = line.steps, line.stopped
-                files = files if line.files is None else line.files
+                files, source = files if line.files is None else line.files, line.source or source
             if sum(step.attempt == attempt for step in steps) == 1 and len(steps) < len(before):
                 steps = before  # one step does not yet show that the trial went back: see `skips`
-        return Earlier(steps if all(self._metric in step.metrics for step in steps) else [], attempt, files, stopped)
+        if not all(self._metric in step.metrics for step in steps):
+            return Earlier([], attempt, files, stopped, source and "another metric")
+        return Earlier(steps, attempt, files, stopped, source if steps else "")
 
     def _lines(self) -> Iterator[Line]:
         with suppress(OSError), open(self._path, "rb") as lines:
@@ -68,7 +74,9 @@ class StepLog:
 
     def write(self, line: Line) -> None:
         with suppress(OSError):  # the log's own writes will say what is wrong
-            self._file = self._file or os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+            if not self._file:
+                self._file = os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+                self._size_before = os.fstat(self._file).st_size
             os.write(self._file, b"\n" + _encode(line))
 
     def put(self, first: int, steps: list[Step], hidden: int) -> None:
@@ -90,10 +98,20 @@ class StepLog:
         with self._lock:
             first, batch, self._batch, self._timer = self._first, self._batch, [], None
             if batch:
-                self.write(Line(first, batch, batch[-1].attempt))
+                self.write(Line(first, batch, batch[-1].attempt, source=self.source))
                 values = [step.metrics[self._metric] for step in batch[max(0, self._hidden - first) :]]
                 self._send(Steps(self._number, max(0, first - self._hidden), values))
                 self._passed_on = time.monotonic()
+
+    def undo(self) -> None:
+        """Take back all that has been written since `mark`."""
+        self._flush()
+        if self._file:
+            os.ftruncate(self._file, self._size_before)
+
+    def mark(self) -> None:
+        if self._file:
+            self._size_before = os.fstat(self._file).st_size
 
     def close(self) -> None:
         if timer := self._timer:

@@ -14,7 +14,6 @@ from hptune.execution.executor import Executor, Update
 from hptune.objectives.messages import Outcome, Task
 from hptune.runner.listener import Listener, Status
 from hptune.runner.signals import Signals
-from hptune.storage.files import forget_steps
 from hptune.storage.form import Form
 from hptune.storage.log import Event
 from hptune.storage.trial import Running, Steps
@@ -149,6 +148,8 @@ class Runner:
         if isinstance(update, Steps):
             return self._storage.record(Event(steps=update))
         assignment, form = self._assigned[update.number], self._log.state.form
+        if update.interrupted and update.form and not form:  # it has shown the form, and must start over
+            self._learn(update.form)
         if update.error:
             self._handle_failure(assignment, update)
         elif update.form and form and (clash := form.clash(update.form)):
@@ -172,7 +173,6 @@ class Runner:
             return self._study.note_attempt(outcome)
         if outcome.refusal:  # its steps may be of the wrong lines
             self._storage.record(Event(steps=Steps(outcome.number, 0, [])))
-            forget_steps(self._study.job.folder_name(outcome.number))
             if self._log.state.form and not assignment.task.form:  # it began before the first success
                 return self._submit_again(assignment, outcome)  # which only reads its kept output
             self._refused.append(assignment)

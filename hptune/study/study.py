@@ -160,7 +160,7 @@ class Study:
         in_space = running.asked_at is None or self.experiment.search_space.holds(trial.params)
         score(trial, self.experiment, self.log.state.inputs, in_space)
         self.storage.record(Event(inputs=self.inputs.take_updates() if self.inputs else None, finished=trial))
-        if trial.curve and not trial.failed:  # a failed one may be retried
+        if (trial.curve or self.job.command) and not trial.failed:  # a failed one may be retried
             forget_steps(self.job.folder_name(trial.number))
         if "scheduler" in vars(self) and not self._lag:
             self.scheduler.observe(trial)

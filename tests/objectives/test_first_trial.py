@@ -148,3 +148,10 @@ def test_a_reading_that_differs_from_an_earlier_releases_never_joins_its_log(pro
     for option in ([], ["--resume"]):
         assert said in project.run("--budget", 3, *option, status=2).stderr and len(project.trials) == 1
     project.run("--budget", 3, "--retune", "--strategy", "bayes")
+
+
+def test_an_earlier_releases_bare_numbers_go_on_where_a_file_has_the_same_value(project):
+    tune(project, """echo '{"loss": '$1} > $2/m.json; echo $1""", command="sh t.sh {x} {trial.dir}", budget=1)
+    as_an_earlier_release_left_it(project, {"channel": "standard output"})
+    project.run("--budget", 3)
+    assert [trial["value"] for trial in project.trials] == [1, 2, 3]

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 ROWS_VARIABLE = "HPTUNE_TRACKER_ROWS"  # names the file that takes the rows
 SUMMARY = "(summary)"  # the label of a value that sums up the steps, and is none itself
 
-_runs: "dict[str, dict[str, int]]" = {}  # by tracker, the number of each run that has logged
+_runs: "dict[str, dict[str, int]]" = {}  # by tracker, the number of each run
 
 
 def _is_main_process() -> bool:
@@ -58,7 +58,7 @@ def _run_label(tracker: str, run: str) -> str:
     return f"run {number}" if number > 1 else ""
 
 
-def _quietly(function: "Callable[..., None]") -> "Callable[..., None]":
+def _quietly(function: "Callable[..., object]") -> "Callable[..., None]":
     def call(*arguments: "Any", **keywords: "Any") -> None:
         try:  # noqa: SIM105
             function(*arguments, **keywords)
@@ -68,7 +68,7 @@ def _quietly(function: "Callable[..., None]") -> "Callable[..., None]":
     return call
 
 
-def _after(owner: "Any", name: str, listener: "Callable[..., None]") -> None:
+def _after(owner: "Any", name: str, listener: "Callable[..., object]") -> None:
     """After each call of a method, give its arguments to `listener`."""
     from functools import wraps
 
@@ -165,6 +165,7 @@ def _hook_wandb(module: "Any") -> None:
         _send("wandb", data, step, _run_label("wandb", run.id))
 
     _after(module.Run, "log", log)
+    _after(module.Run, "__init__", lambda run, *rest, **more: _run_label("wandb", run.id))
 
 
 def _hook_wandb_summary(module: "Any") -> None:
@@ -229,6 +230,7 @@ def _hook_tensorboard(module: "Any") -> None:
     ) -> None:
         _send("tensorboard", {tag: scalar_value}, global_step, label(writer))
 
+    _after(module.SummaryWriter, "__init__", lambda writer, *rest, **more: label(writer))
     _after(module.SummaryWriter, "add_scalar", add_scalar)
     _after(module.SummaryWriter, "add_scalars", add_scalars)
 

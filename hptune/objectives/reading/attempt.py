@@ -11,14 +11,15 @@ import msgspec
 from hptune.errors import InputError
 from hptune.objectives.reading.file_state import FileState
 from hptune.objectives.reading.files import Files, states_before, states_of, tables_in
-from hptune.objectives.reading.gathering import Missing, Unreadable
+from hptune.objectives.reading.gathering import Gathering, Missing, Unreadable
+from hptune.objectives.reading.joining import StartOver
 from hptune.objectives.reading.lines import Lines
 from hptune.objectives.reading.output import Output
 from hptune.objectives.reading.parsing import Parser
 from hptune.objectives.reading.reader import Reader
 from hptune.objectives.reading.series import Ambiguous, Choice
 from hptune.objectives.reading.trackers import feed_rows, in_order, tracker_rows
-from hptune.objectives.reading.transcript import STDERR, TRACKED, Facts, Transcript
+from hptune.objectives.reading.transcript import KEPT, STDERR, TRACKED, Facts, Transcript
 from hptune.objectives.reporter import Reporter, TrialError
 from hptune.objectives.template import has_own_file
 from hptune.storage.form import FILE
@@ -44,12 +45,15 @@ class Attempt:
 
     def recall(self) -> bool:
         """Take up what an earlier run could not read, if all that is needed of it is still there."""
-        if not (kept := Transcript.kept(self._folder, self._words)):
+        if not (self._folder / KEPT).exists():
             return False
-        self._open_files(kept.facts)
-        if self._has_named_files and not self._are_intact(self._files.written(), kept.facts.written):
-            kept.close()
-            kept.forget()
+        if kept := Transcript.kept(self._folder, self._words):
+            self._open_files(kept.facts)
+            if self._has_named_files and not self._are_intact(self._files.written(), kept.facts.written):
+                kept.close()
+                kept = None
+        if not kept:  # the trial had reached its end, so its checkpoint would leave it nothing to report
+            self._reporter.start_over()
             return False
         self.transcript = kept
         self._reporter.read_again(kept.facts.seconds)
@@ -73,10 +77,13 @@ class Attempt:
         return self._files.paths() + tables_in(str(self._folder)) + tables_in(os.getcwd(), self.job.trials)
 
     def begin(self) -> None:
-        has_own_files = self.polls_files and has_own_file(self.job.metrics.get("file", "{trial.dir}"))
-        if has_own_files and (before := self._reporter.earlier.files) is not None:
-            files = Files(self._parser, self._task, msgspec.convert(before, dict[str, FileState]))
-            self._reporter.add_missed(files.steps())
+        # Until a trial has shown the form, the steps may turn out to be in the files of the trial's folder.
+        earlier, is_unknown = self._reporter.earlier, self._is_first and self.reads_everything
+        has_own_files = (self.polls_files or is_unknown) and has_own_file(self.job.metrics.get("file", "{trial.dir}"))
+        is_from_files = self.polls_files or earlier.source.startswith(FILE) or not earlier.steps
+        if has_own_files and is_from_files and earlier.files is not None:
+            files = Files(self._parser, self._task, msgspec.convert(earlier.files, dict[str, FileState]))
+            self._reporter.add_missed(*files.steps(Gathering(self.job, self._task)))
         self._reporter.begin()
         self.transcript.facts.before = states_before(self._candidates())
         if has_own_files:
@@ -116,6 +123,9 @@ class Attempt:
                 facts.written = {path: state for path, state in after.items() if state != facts.before.get(path)}
         try:
             choices = self._read()
+        except StartOver as over:
+            self._reporter.form, self._reporter.must_start_over = over.form, True
+            return self._reporter.start_over()
         except Missing as missing:
             self._refuse_missing(missing.name)
         except Ambiguous as ambiguous:
@@ -138,16 +148,16 @@ class Attempt:
             self._read_files()
         else:
             self._read_again()
-        choices = self._reader.choices()
+        choices, gathered = self._reader.choices(), self._reader.gathered
         if not self._reader.followed(choices):
-            self._read_again({name: choice.steps.kind for name, choice in choices.items()})
-            choices = self._reader.choices()
+            self._read_again(choices)
+            self._reader.gathered = gathered
         self._reader.finish(choices)
         return choices
 
-    def _read_again(self, kinds: dict[str, str] | None = None) -> None:
+    def _read_again(self, chosen: dict[str, Choice] | None = None) -> None:
         self._reporter.read_again()
-        self._reader = Reader(self._reporter, kinds)
+        self._reader = Reader(self._reporter, chosen)
         output = Output(self._parser, self._reader)
         for stream, lines in () if self._has_named_files else self.transcript:
             if stream != TRACKED:
@@ -157,10 +167,7 @@ class Attempt:
         self._read_files()
 
     def _read_files(self) -> None:
-        """After an interruption, the files in the trial's folder may also hold the steps of earlier attempts."""
-        has_values = any(series.values for series in self._reader.gathered.named(self.job.metric))
-        is_mixed = has_values and self._reporter.earlier.steps and not self.polls_files
-        if self._has_named_files or (self.reads_everything and not is_mixed):
+        if self._has_named_files or self.reads_everything:
             self._reporter.rule = None  # the trial has run to its end
             self._files.read(self._reader)
 
@@ -179,6 +186,7 @@ class Attempt:
         self._refuse(f"{problem}\n{fix}\nIf only this trial lacks it, run again as it is, and it counts as failed.")
 
     def _refuse(self, problem: str) -> NoReturn:
+        self._reporter.forget_attempt()  # whose steps may be of the wrong series
         with suppress(OSError, UnicodeError):
             self.transcript.keep(self._words)
             flag = "" if self._is_first else " with --resume"

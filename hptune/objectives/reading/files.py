@@ -14,9 +14,10 @@ from hptune.objectives.invocation import CONFIG_STEM, PARAMS_FILE
 from hptune.objectives.messages import Job, Task
 from hptune.objectives.reading.file_state import FileState
 from hptune.objectives.reading.formats import MetricsFile, Row, is_events
-from hptune.objectives.reading.gathering import Unreadable
+from hptune.objectives.reading.gathering import Gathering, Unreadable
 from hptune.objectives.reading.parsing import Parser
 from hptune.objectives.reading.reader import Reader
+from hptune.objectives.reading.series import Series
 from hptune.objectives.reporter import TrialError
 from hptune.objectives.template import fill, placeholders
 from hptune.storage.form import FILE
@@ -141,17 +142,19 @@ class Files:
         content = Path(path).read_bytes()
         return any(max(re.findall(r"[a-zA-Z0-9]*", name), key=len).encode() in content for name in self._job.needs)
 
-    def steps(self) -> list[Metrics]:
-        """The whole rows with a value for the metric, in files that an interrupted attempt has left."""
-        found = []
+    def steps(self, gathered: Gathering) -> tuple[list[Metrics], str]:
+        """The whole rows of the metric's longest series, and its name, in the files of an interrupted attempt."""
+        found: dict[Series, list[Metrics]] = {}
         with suppress(OSError, Unreadable, TrialError):
             for path in self.written():
                 for row in filter(self._is_wanted, self._rows(path, finished=False)):
-                    metrics, mentions, _ = self._parser.row(row.values)
+                    metrics, mentions, _ = self._parser.row(row.values, f"{path}\n")
                     values = {name: value for name, _, value, *_ in mentions if not isinstance(value, str)}
                     if self._job.metric in values and row.is_step:
-                        found.append(metrics | values)
-        return found
+                        series = gathered.open(self._job.metric, FILE, mentions[0][1])
+                        found.setdefault(series, []).append(metrics | values)
+        longest = max((each for each in found if each.is_wanted), key=lambda each: len(found[each]), default=None)
+        return (found[longest], longest.pick) if longest else ([], "")
 
     def _is_wanted(self, row: Row) -> bool:
         return not self._only or any(self._only in value for value in row.values.values() if isinstance(value, str))

@@ -1,6 +1,7 @@
 """All the series that one trial has given for the needed names, and which of them counts."""
 
 import re
+from collections.abc import Collection
 
 from hptune.objectives.messages import Job, Task
 from hptune.objectives.reading.labels import splits_in
@@ -30,7 +31,7 @@ class Gathering:
         self.by_mention: dict[tuple[str, str, str], Series] = {}  # a cache for `open`
         self.plain: set[str] = set()  # needed names whose values are not numbers
         self.bare: tuple[float, str] | None = None  # a number that is the whole last line, and that line
-        self._has_other_results = False
+        self._has_other_results = self._is_bare_confirmed = False
         keys = job.metrics.keys()
         self.plain_channel = FILE if "file" in keys else EITHER if keys & {"lines", "pattern"} else OUTPUT
 
@@ -61,29 +62,37 @@ class Gathering:
     def named(self, name: str) -> list[Series]:
         return [series for series in self._series.values() if series.name == name and series.is_wanted]
 
-    def choices(self) -> dict[str, Choice]:
-        """At the end. Raises Missing, Ambiguous, Unreadable or TrialError where a needed name has no clear value."""
-        found = {name: self.choose(name, self.named(name)) for name in self._job.needs}
+    def choices(self, of_metric: Choice | None, held: Collection[str]) -> dict[str, Choice]:
+        """Raises Missing, Ambiguous, Unreadable or TrialError unless each needed name is `held` or has a value."""
+        found = {self._job.metric: of_metric}
         for name in self._job.needs:
-            if not (found[name] or name in self.plain or name == "seconds" or self._is_bare(name)):
+            if name not in found:  # a series beside the metric's pairs up with its steps best
+                beside = [each for each in self.named(name) if of_metric and each.channel == of_metric.steps.channel]
+                found[name] = self.choose(name, self.named(name), [each for each in beside if each.values])
+            if not (found[name] or name in held or name in self.plain or name == "seconds" or self._is_bare(name)):
                 raise Missing(name)
         return {name: choice for name, choice in found.items() if choice}
 
     def _is_bare(self, name: str) -> bool:
         """A bare number counts only where the name appears nowhere, and nothing else could be meant."""
-        if name != self._job.metric or not self.bare or self.named(name) or self._picks.get(name, BARE) != BARE:
+        if name != self._job.metric or not self.bare or self._picks.get(name, BARE) != BARE:
             return False
+        if self.named(name):
+            return self._is_bare_confirmed
         form = self._task.form
         return form.reads(BARE) if form else name in self._picks or not self._has_other_results
 
-    def choose(self, name: str, named: list[Series]) -> Choice | None:
+    def choose(self, name: str, named: list[Series], kept: list[Series] | None = None) -> Choice | None:
         """None if it has no value, or only where the first trial's were passed over."""
         found = [series for series in named if series.values]
         form = self._task.form if name == self._job.metric else None
         if not found or (form and form.is_agreed and all(form.passes_over(each.channel, each.kind) for each in found)):
             _refuse_gaps([] if name == "seconds" else named, None)
             return None
-        kept = [series for series in found if form and form.reads(series.channel)]
+        kept = kept or [series for series in found if form and form.reads(series.channel)]
+        if form and not kept and form.reads(BARE) and self.bare and self.bare[0] == found[0].values[-1]:
+            self._is_bare_confirmed = True  # an earlier release read this number, and it is the named one
+            return None
         choice = choose(found, self._job.goal, kept, may_close=kept if form and not form.is_agreed else found)
         channels = (choice.steps.channel, JSON + choice.steps.channel)
         _refuse_gaps([series for series in named if series.channel in channels], choice)

@@ -7,10 +7,11 @@ everything is read once more by a reader that is told the right one.
 from contextlib import suppress
 
 from hptune.objectives.reading.gathering import Gathering, Unreadable
+from hptune.objectives.reading.joining import choose_joined
 from hptune.objectives.reading.labels import AGAIN
 from hptune.objectives.reading.series import Ambiguous, Choice, Mention, Sample, Series
 from hptune.objectives.reporter import Reporter, StopTrial, TrialError
-from hptune.storage.form import JSON, TRACKERS
+from hptune.storage.form import FILE, JSON, TRACKERS
 from hptune.storage.trial import Metrics
 
 MAX_NAMES = 200
@@ -18,9 +19,11 @@ MAX_ORIGIN = 500  # characters
 
 
 class Reader:
-    def __init__(self, reporter: Reporter, kinds: dict[str, str] | None = None) -> None:
-        """`kinds` gives the series that counts for each name."""
-        self.reporter, self.job, self._form, self._kinds = reporter, reporter.job, reporter.task.form, kinds
+    def __init__(self, reporter: Reporter, chosen: dict[str, Choice] | None = None) -> None:
+        """`chosen` is what an earlier pass has found to count."""
+        self.reporter, self.job, self._form, self._chosen = reporter, reporter.job, reporter.task.form, chosen
+        self._columns = {name: iter(each.values) for name, each in _columns(chosen or {}, self.job.metric).items()}
+        self._is_muddled = False  # whether what has been reported may be wrong, although the right series leads
         self.gathered = Gathering(self.job, reporter.task)
         self._metric, self._position, self._known = self.job.metric, 0, self.gathered.by_mention
         self._leads: dict[str, Series] = {}  # by name, the series whose values are being reported
@@ -64,10 +67,13 @@ class Reader:
     def _appoint(self, series: Series) -> bool:
         """Whether it leads from now on."""
         name, lead, form = series.name, self._leads.get(series.name), self._form
-        if self._kinds is not None:
-            is_expected = self._kinds.get(name) == series.kind
+        if self._chosen is not None:
+            is_chosen = name in self._chosen and self._chosen[name].steps.kind == series.kind
+            is_expected = is_chosen and name not in self._columns
         elif name != self._metric:
             is_expected = not lead
+        elif source := self.reporter.earlier.source:
+            is_expected = not lead and series.pick == source
         elif form:
             is_expected = not lead and form.follows(series.channel, series.kind)
         else:  # until a trial has shown where the metric is, a tracker takes over from what repeats it
@@ -75,9 +81,12 @@ class Reader:
             is_expected = not lead or (is_direct and series.distance < lead.distance)
             if lead and is_expected:
                 self.reporter.forget_attempt()
-                self._echoed = None
+                self._echoed, self._is_muddled = None, True
+                self._needed |= {other: each.values[-1] for other, each in self._leads.items() if other != name}
         if is_expected:
             self._leads[name] = series
+            if name == self._metric:
+                self.reporter.read_from(series.pick)
         return is_expected
 
     def _between_steps(self, channel: str) -> Metrics:
@@ -93,6 +102,8 @@ class Reader:
                 metrics = others | metrics
             else:
                 self.reporter.report(others)
+        for name, column in self._columns.items():
+            metrics[name] = next(column)
         try:
             self.reporter.report(metrics, line[:MAX_ORIGIN])
         except StopTrial:
@@ -111,23 +122,41 @@ class Reader:
         return False
 
     def choices(self) -> dict[str, Choice]:
-        """As the gathering's, except for a trial that has gone on from a checkpoint of its last step."""
-        if self.reporter.has_steps and not any(map(self.gathered.named, self.job.needs)):
-            self.gathered.bare = None
-            return {}
-        return self.gathered.choices()
+        """At the end. An attempt that went on from a checkpoint need not repeat what the earlier ones gave."""
+        gathered, earlier = self.gathered, self.reporter.earlier
+        if earlier.source:
+            choice, has_all_steps = choose_joined(gathered, self.reporter, self._leads.get(self._metric))
+            if has_all_steps:
+                self.reporter.forget_earlier()
+        else:
+            choice = gathered.choose(self._metric, gathered.named(self._metric))
+        gathered.bare = None if earlier.steps else gathered.bare
+        choices = gathered.choices(choice, self._held())
+        if choice and self.job.goal.score != "last":
+            for other in choices.values():
+                _require_pairs(choice.steps, other.steps)
+        return choices
+
+    def _held(self) -> Metrics:
+        """The needed names' last values in the steps of earlier attempts."""
+        steps = self.reporter.earlier.steps
+        return {name: step.metrics[name] for step in steps for name in self.job.needs if name in step.metrics}
 
     def followed(self, choices: dict[str, Choice]) -> bool:
         """Whether what has been reported is what should count."""
-        return self._leads == {name: choice.steps for name, choice in choices.items()}
+        is_led_well = self._leads == {name: choice.steps for name, choice in choices.items()}
+        return is_led_well and not self._is_muddled and not _columns(choices, self._metric)
 
     def finish(self, choices: dict[str, Choice]) -> None:
         """Report what is no step, and the form."""
-        reporter, choice = self.reporter, choices.get(self._metric)
-        bare = self.gathered.bare if not choice and self._metric != "seconds" else None
-        if choice or bare or self._metric == "seconds":
-            reporter.form = self.gathered.form(choices)
-        others = self._between_steps(choice.steps.channel if choice else self.gathered.plain_channel)
+        reporter, gathered, choice = self.reporter, self.gathered, choices.get(self._metric)
+        bare = gathered.bare if not choice and self._metric != "seconds" else None
+        # A more exact series may only have lacked the earlier attempts' steps. Then another trial shows the form.
+        finer = (each for each in gathered.passed_over(choice) if choice and each.coarseness < choice.steps.coarseness)
+        if (choice or bare or self._metric == "seconds") and not (reporter.earlier.steps and any(finer)):
+            reporter.form = gathered.form(choices)
+        others = self._between_steps(choice.steps.channel if choice else gathered.plain_channel)
+        others = {name: value for name, value in self._held().items() if name not in (*choices, self._metric)} | others
         origin = choice.steps.last.line if choice and not reporter.has_steps else None
         if choice and len(choice.steps.values) > 1:
             reporter.left_out = (self._echoed or set()) - choice.steps.metrics.keys()
@@ -137,3 +166,24 @@ class Reader:
         elif bare:
             others[self._metric], origin = bare
         reporter.result(others, origin[:MAX_ORIGIN] if origin else None)
+
+
+def _columns(choices: dict[str, Choice], metric: str) -> dict[str, Series]:
+    """The series that have a value for each of the metric's steps in another channel. They pair up by their order."""
+    steps = choices[metric].steps if metric in choices else None
+    return {
+        name: other
+        for name, (other, _) in choices.items()
+        if steps and other.channel != steps.channel and len(other.values) == len(steps.values) > 1
+    }
+
+
+def _require_pairs(steps: Series, other: Series) -> None:
+    """Lines of two streams pair up by when they came. A file's or a tracker's rows have only their order."""
+    channels = {steps.channel, other.channel}
+    if len(channels) > 1 and channels & {FILE, *TRACKERS} and 1 < len(other.values) != len(steps.values) > 1:
+        raise Unreadable(
+            f"'{other.name}' has {len(other.values)} values in {other.channel} and '{steps.name}' has "
+            f"{len(steps.values)} in {steps.channel}, so they cannot be paired. "
+            "Give both in one place, or write score: last"
+        )

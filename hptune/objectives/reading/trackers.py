@@ -10,25 +10,25 @@ from hptune.objectives.reading.reader import Reader
 from hptune.values import spell
 
 
-class Row(NamedTuple):
+class TrackerRow(NamedTuple):
     tracker: str
     label: str
     step: float | None
     values: dict[str, float]
 
 
-def tracker_rows(lines: Iterable[str]) -> Iterator[Row]:
+def tracker_rows(lines: Iterable[str]) -> Iterator[TrackerRow]:
     for line in lines:
         with suppress(ValueError):  # cut short by a kill
-            yield Row(*json.loads(line))
+            yield TrackerRow(*json.loads(line))
 
 
-def in_order(rows: Iterable[Row]) -> list[Row]:
+def in_order(rows: Iterable[TrackerRow]) -> list[TrackerRow]:
     """MLflow's autolog sends its rows from several threads, and MLflow itself goes by their steps."""
-    return sorted(rows, key=lambda row: row.step or 0 if row.tracker == "mlflow" else -1)
+    return sorted(rows, key=lambda row: (row.step or 0) if row.tracker == "mlflow" else -1)
 
 
-def feed_rows(parser: Parser, reader: Reader, rows: Iterable[Row]) -> None:
+def feed_rows(parser: Parser, reader: Reader, rows: Iterable[TrackerRow]) -> None:
     for tracker, label, step, values in rows:
         metrics, mentions, _ = parser.row(values if step is None else {"step": step} | values, label)
         reader.gathered.note_others(metrics)
