@@ -144,6 +144,11 @@ class Reporter:
         """Name the series that a command's steps come from, for the attempt after this one."""
         self._log.source = source
 
+    def note_rival(self) -> None:
+        """Another series of the metric has begun beside that one."""
+        if self._is_logged:
+            self._log.note_rival(self.earlier.attempt + 1)
+
     def note_stop(self) -> None:
         """For a trial whose result another process will tell."""
         self._log.write(Line(len(self.curve), [], self.earlier.attempt + 1, stopped=True))

@@ -1,6 +1,7 @@
 """Where a trial's steps go as it takes them: to hptune, and to a file that outlives a kill."""
 
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -27,6 +28,7 @@ class Line(msgspec.Struct, array_like=True):
     files: Any = None  # the states of the trial's own metrics files, as this attempt found them
     stopped: bool = False  # early, after these steps
     source: str = ""  # the series that a command's steps were read from
+    has_rival: bool = False  # whether the command has given another series of the metric too
 
 
 class Earlier(NamedTuple):
@@ -37,6 +39,7 @@ class Earlier(NamedTuple):
     files: Any  # as in `Line`
     stopped: bool = False
     source: str = ""
+    has_rival: bool = False
 
 
 class StepLog:
@@ -55,16 +58,18 @@ class StepLog:
 
     def read(self) -> Earlier:
         steps, attempt, files, stopped, source = list[Step](), -1, None, False, ""
+        has_rival = False
         for attempt, lines in groupby(self._lines(), key=lambda line: line.attempt):
             before, files = list(steps), None
             for line in lines:
                 steps[line.first :], stopped = line.steps, line.stopped
                 files, source = files if line.files is None else line.files, line.source or source
+                has_rival |= line.has_rival
             if sum(step.attempt == attempt for step in steps) == 1 and len(steps) < len(before):
                 steps = before  # one step does not yet show that the trial went back: see `skips`
         if not all(self._metric in step.metrics for step in steps):
             return Earlier([], attempt, files, stopped, source and "another metric")
-        return Earlier(steps, attempt, files, stopped, source if steps else "")
+        return Earlier(steps, attempt, files, stopped, source if steps else "", has_rival)
 
     def _lines(self) -> Iterator[Line]:
         with suppress(OSError), open(self._path, "rb") as lines:
@@ -78,6 +83,9 @@ class StepLog:
                 self._file = os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
                 self._size_before = os.fstat(self._file).st_size
             os.write(self._file, b"\n" + _encode(line))
+
+    def note_rival(self, attempt: int) -> None:
+        self.write(Line(sys.maxsize, [], attempt, has_rival=True))  # it replaces no step
 
     def put(self, first: int, steps: list[Step], hidden: int) -> None:
         """Replace the steps from this index on. The display leaves out the first `hidden`, of earlier attempts."""

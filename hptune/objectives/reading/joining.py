@@ -19,8 +19,8 @@ class StartOver(Exception):
 
 def choose_joined(gathered: Gathering, reporter: Reporter, lead: Series | None) -> tuple[Choice | None, bool]:
     """The choice, and whether it has the earlier attempts' steps too. `lead` goes on from those steps."""
-    name, form, source = reporter.job.metric, reporter.task.form, reporter.earlier.source
-    channel, _, label = source.partition(": ")
+    name, form, earlier = reporter.job.metric, reporter.task.form, reporter.earlier
+    channel, _, label = (source := earlier.source).partition(": ")
     is_picked = source == reporter.job.metrics.get("pick", {}).get(name)
     is_confirmed = is_picked or bool(form and form.follows(channel, f"{channel}: {label}"))
     others = [series for series in gathered.named(name) if series.values and series is not lead]
@@ -33,9 +33,9 @@ def choose_joined(gathered: Gathering, reporter: Reporter, lead: Series | None) 
         shown.passed_over += [] if choice.steps.pick == source else [f"{channel}: {label}"]
         return StartOver(shown)
 
-    if not lead and not is_confirmed:
+    if not lead and not is_confirmed and (others or earlier.has_rival or not earlier.steps):
         raise start_over()
-    if not lead and not (others and reporter.earlier.steps):
+    if not lead and not (others and earlier.steps):
         return gathered.choose(name, gathered.named(name)), False
     if lead:
         gathered.choose(name, [lead])  # which checks its gaps and units

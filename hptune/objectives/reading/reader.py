@@ -87,6 +87,8 @@ class Reader:
             self._leads[name] = series
             if name == self._metric:
                 self.reporter.read_from(series.pick)
+        elif name == self._metric and lead and not form and len(series.values) == 1:
+            self.reporter.note_rival()
         return is_expected
 
     def _between_steps(self, channel: str) -> Metrics:
