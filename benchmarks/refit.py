@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import rankdata
 
-from benchmarks import corpus
+from benchmarks import corpus, emulators, race
 from benchmarks.speedup import print_speedups, win_rate
 from benchmarks.tuners import curves, in_parallel
 from hptune.strategies import constants
@@ -23,6 +23,9 @@ PAIRS = 3  # for each problem in a round
 CHECKPOINTS = np.array([10, 13, 16, 19, 22, 26, 31, 36])  # trials after which runs are ranked
 BUDGETS, SPENT = (10, 50), 10  # in average trials: a run under either budget is followed until so much is spent
 MOST_TRIALS = 120  # of such a run
+RACES = [
+    name for name in emulators.RACES if corpus.family(name) not in race.BY_TRIALS
+]  # each has a tenth of Optuna's time
 GAIN, DELAY = 50, 5  # a round's step is its gradient times GAIN / (round + DELAY)
 
 
@@ -48,6 +51,8 @@ def best_by_trials(values, problem, seed):
 def best_by_cost(values, problem, seed, budget):
     """The best loss once half, six tenths, and so on up to all of SPENT has gone."""
     vars(C).update(values)
+    if problem in RACES:
+        return [emulators.emulated_race(problem, seed, 0.1)] * 6
     unit = corpus.mean_seconds(problem)
     found, seconds = corpus.search(problem, seed, MOST_TRIALS, budget * unit, (budget - SPENT) * unit).T
     return [found[seconds.cumsum() <= share * SPENT * unit].min(initial=np.inf) for share in np.linspace(0.5, 1, 6)]
@@ -55,7 +60,7 @@ def best_by_cost(values, problem, seed, budget):
 
 def gradients(names, centre, cost, rng):
     """For each problem, how a run's mean rank among its rivals improves with each constant."""
-    problems = corpus.TIMED if cost else corpus.PROBLEMS
+    problems = corpus.TIMED + RACES if cost else corpus.PROBLEMS
     shape = len(problems), PAIRS, 1
     moves = (rng.choice([-1, 1], (*shape, len(names))) * [[1], [-1]]).reshape(len(problems), 2 * PAIRS, -1)
     values = [moved(names, centre + move) for move in moves.reshape(-1, len(names))]

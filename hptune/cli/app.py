@@ -119,11 +119,14 @@ def best(
         raise RunError(results.why_no_best())
     trials, several = results.ranked[:top] if top else results.leaders, bool(top or results.goal.tradeoff)
     if as_json:
-        out(json.dumps([*map(record, trials)] if several else record(trials[0]), indent=2))
+        records = [record(results, trial) for trial in trials]
+        out(json.dumps(records if several else records[0], indent=2))
     elif as_yaml:
         from hptune.experiment import yaml_writer
 
         out(yaml_writer.as_yaml([trial.params for trial in trials] if several else trials[0].params).rstrip())
+        if results.schedule(trials[0]):
+            err("These are the last values of a schedule, and will not give its result alone. See: hptune best")
     elif several:
         from hptune.cli.tables import print_ranking
 

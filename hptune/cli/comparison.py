@@ -50,6 +50,8 @@ def print_comparison(
     base = load_experiment(file, overrides)
     if base.goal.tradeoff:
         raise base.locate(InputError("compare needs one metric, not a trade-off. Keep one", "minimize"))
+    if any(experiment.strategy.name == "pbt" for experiment in variants.values()):
+        raise InputError("compare shares results by their values, and those of pbt depend on a schedule. Leave it out")
     if not (trials := base.budget.trials):
         raise InputError("compare needs a count of trials for each run. Add --budget 60")
     if base.early_stopping:
@@ -74,7 +76,7 @@ def print_comparison(
 
 
 def _cost(variants: dict[str, Experiment], seeds: int, trials: int, log: Log) -> str:
-    asked = len(variants) * seeds * trials
+    asked = len(variants) * seeds * trials  # in whole trials, where there is a fidelity
     most = min(asked, most_trials(next(iter(variants.values()))) or asked)
     line = f"{count(len(variants) * seeds, 'run')} of {count(trials, 'trial')} cost {count(most, 'evaluation')} at most"
     if not (times := [trial.seconds for trial in log.trials.values()]):

@@ -1,6 +1,7 @@
 """What `run`, `best` and `show` print about a log."""
 
 import os
+import shlex
 import textwrap
 from pathlib import Path
 
@@ -20,6 +21,7 @@ _UNRANKED = {
     "metric": "without the present metric",
     "version": "on changed code or data",
     "discarded": "discarded",
+    "fidelity": "at a lower fidelity",
 }
 
 
@@ -50,6 +52,8 @@ def _remarks(results: Results) -> list[str]:
     for reason, words in _UNRANKED.items():
         if number := sum(trial.unranked == reason for trial in results.trials):
             lines.append(f"{count(number, 'trial')} {words}: kept, but not ranked.")
+    if results.leaders and results.schedule(results.leaders[0]):
+        lines.append("The table has each trial's last values. For the winner's schedule, run: hptune best")
     if results.settings.repeats == "auto" and (held_out := [t.params for t in results.trials if t.held_out]):
         if results.leaders and results.leaders[0].params in held_out:
             lines.append("The leader's mean is from trials that were held out of the ranking.")
@@ -86,6 +90,10 @@ def print_trial(results: Results, trial: Trial | Running) -> None:
     if isinstance(trial, Trial):
         out(trial_headline(trial, results.goal))
     _print_values(trial.params)
+    if trial.parent is not None:
+        out(f"It went on from the checkpoint of trial {trial.parent}.")
+    if schedule := results.schedule(trial):
+        _print_schedule(schedule)
     if isinstance(trial, Trial):
         others = {name: value for name, value in trial.metrics.items() if name not in results.goal.metrics}
         if others:
@@ -100,10 +108,19 @@ def print_trial(results: Results, trial: Trial | Running) -> None:
     out(f"Folder: {shown(folder)}" + ("" if folder.is_dir() else " (not used)"))
     if isinstance(trial, Trial) and trial.origin and not trial.count:
         out(f"Read from: {trial.origin}")
-    if results.settings.command:
+    if schedule:
+        out(f"To train it again: hptune rerun {shlex.quote(results.files.name)} {trial.number}")
+    elif results.settings.command:
         from hptune.objectives.rerun_line import rerun_line
 
         out(f"Command: {rerun_line(results, trial, results.files.new_folder('rerun'))}")
+
+
+def _print_schedule(stages: list[Params]) -> None:
+    names = [name for name in stages[-1] if any(each.get(name) != stages[-1][name] for each in stages)]
+    out("Schedule, in which each line holds up to its fidelity:")
+    for params in stages:
+        out("  " + ", ".join(f"{name}={spell(params[name])}" for name in names if name in params))
 
 
 def scores_text(trial: Trial, goal: Goal) -> str:

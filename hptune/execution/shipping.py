@@ -33,6 +33,8 @@ class Shipment(NamedTuple):
         """The job and the current folder on this machine. What it lacks goes under `root`, at its usual path."""
         job, folder = self.job, self.folder
         if not os.path.exists(self.landmark):
+            if job.continues:
+                raise OSError(f"continues needs {job.trials} on storage that every machine shares, at that path")
             job = replace(job, trials=root + job.trials)
         # The files in place are better than copies, since code finds its data beside them.
         intact = all(os.path.isfile(path) and Path(path).read_bytes() == data for path, data in self.files.items())

@@ -10,6 +10,7 @@ from hptune.experiment.model import Experiment
 from hptune.experiment.space_checks import Problems, examples
 from hptune.objectives.template import OWN_FILE, has_own_file, placeholders
 from hptune.space.expressions import Expression
+from hptune.space.fidelity import Fidelity
 
 
 def check_runnable(experiment: Experiment, given: set[str], broken: set[str]) -> Problems:
@@ -37,6 +38,7 @@ def check_search(experiment: Experiment, given: set[str], broken: set[str], name
         except ValueError as error:
             yield ("require", index), str(error)
     yield from _check_clashes(experiment, given, broken)
+    yield from _check_fidelity(experiment, names) if "space" not in broken else ()
     yield from _check_tradeoff(experiment) if experiment.goal.tradeoff else ()
     if experiment.command:
         yield from check_command(experiment, names, examples(experiment.search_space) if sound else [])
@@ -69,6 +71,28 @@ def _check_clashes(experiment: Experiment, given: set[str], broken: set[str]) ->
         yield ("reproducible",), "on a cluster it needs workers. Add that"
 
 
+def _check_fidelity(experiment: Experiment, names: list[str]) -> Problems:
+    strategy = experiment.strategy.name
+    name = next((name for name, each in experiment.space.items() if isinstance(each, Fidelity)), None)
+    if strategy == "asha" and not name:
+        yield ("strategy",), "asha needs a fidelity. Add one such as epochs: {type: fidelity, low: 1, high: 50}"
+    if strategy == "pbt" and not experiment.continues:
+        example = f"{name or 'epochs'}: {{type: fidelity, low: 2, high: 50, continues: true}}"
+        yield ("strategy",), f"pbt needs a fidelity that continues from a checkpoint in trial.dir, as in {example}"
+    if strategy == "pbt" and experiment.repeats != 1:
+        yield ("repeats",), "cannot be used with pbt. Remove it, and check the winner with hptune rerun --seeds 5"
+    for each in getattr(experiment.strategy, "vary", None) or () if strategy == "pbt" else ():
+        if each not in names:
+            yield ("strategy", "vary"), f"'{each}' is not a parameter. {suggest(each, names)}"
+    if not name or not experiment.continues:
+        return
+    cause = "a trial that continues another has only a part of the training"
+    if experiment.goal.averages:
+        yield ("score",), f"{cause}, so means of steps do not compare. Write score: last, and report the mean yourself"
+    if "seconds" in experiment.needed_metrics and experiment.cost != "seconds":
+        yield ("space", name), f"{cause}, so its seconds do not compare. Report a time under another name"
+
+
 def _check_tradeoff(experiment: Experiment) -> Problems:
     if experiment.score == "best":
         yield ("score",), "a trade-off has no one best step. Write score: last"
@@ -78,7 +102,7 @@ def _check_tradeoff(experiment: Experiment) -> Problems:
         yield ("budget", "target"), "a trade-off has no one value to reach. Use trials or time"
     if experiment.budget.min_delta:
         yield ("budget", "min_delta"), "a trade-off has no one value that gains. Remove it"
-    if (name := experiment.strategy.name) in ("coordinate", "cmaes"):
+    if (name := experiment.strategy.name) in ("coordinate", "cmaes", "asha", "pbt"):
         yield ("strategy",), f"{name} follows one metric and cannot search a trade-off. Use bayes or genetic"
 
 

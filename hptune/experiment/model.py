@@ -23,6 +23,7 @@ from hptune.experiment.strategies import STRATEGIES, AnyStrategy, Dotted
 from hptune.experiment.yaml_reader import Document
 from hptune.objectives.messages import Job
 from hptune.space.expressions import Expression
+from hptune.space.fidelity import Fidelity
 from hptune.space.parameters import (
     AS_WHOLE,
     Choice,
@@ -73,7 +74,7 @@ Name = Annotated[str, Field(min_length=1)]
 Texts = Annotated[list[Name], _one_or_many(str)]
 Scalar = str | float | bool | None
 AnyParameter = Annotated[
-    Choice | Derived | Int | RandInt | Uniform | LogUniform | QUniform | Normal | QNormal | Beta | QBeta,
+    Choice | Derived | Fidelity | Int | RandInt | Uniform | LogUniform | QUniform | Normal | QNormal | Beta | QBeta,
     Field(discriminator="type"),
 ]
 
@@ -197,6 +198,11 @@ class Experiment(Model):
     def search_space(self) -> Space:
         return Space(self.space, self.constraints, getattr(self.strategy, "points", None), self.args)
 
+    @property
+    def continues(self) -> bool:
+        """Whether trials go on from each other's checkpoints."""
+        return any(isinstance(each, Fidelity) and each.continues for each in self.space.values())
+
     @cached_property
     def requirements(self) -> list[Expression]:
         return [Expression(text, self.goal.metrics) for text in self.require]
@@ -229,6 +235,7 @@ class Experiment(Model):
             step=self.step,
             grace=self.grace,
             observe=self.observe,
+            continues=self.continues,
         )
 
     def locate(self, error: InputError) -> InputError:

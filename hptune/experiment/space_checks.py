@@ -12,6 +12,7 @@ from hptune.experiment.model import Experiment
 from hptune.experiment.yaml_reader import Place
 from hptune.space.combinations import count_combinations
 from hptune.space.expressions import Expression
+from hptune.space.fidelity import Fidelity
 from hptune.space.parameters import Derived
 from hptune.space.space import Space, wanted
 from hptune.values import Params, spell
@@ -30,11 +31,12 @@ def check_space(experiment: Experiment, data: dict[str, Any], whole: bool) -> Pr
         *_conditions(experiment, list(written)),
         *_expressions(experiment, list(map(str, [*written, *args]))),
         *_ranges_in_lists(written),
+        *_fidelities(experiment),
     ]
     yield from problems
     if problems or not whole:
         return
-    if all(isinstance(parameter, Derived) for parameter in experiment.space.values()):
+    if all(isinstance(parameter, Derived | Fidelity) for parameter in experiment.space.values()):
         fix = "Add one, such as lr: {type: loguniform, low: 1e-4, high: 0.1}"
         yield ("space",), f"there is no parameter to search. {fix}"
         return
@@ -58,8 +60,9 @@ def _conditions(experiment: Experiment, names: list[str]) -> Problems:
             place = ("space", name, "when", parent)
             if parent not in names:
                 yield place, f"'{parent}' is not a parameter. {suggest(parent, names)}"
-            elif isinstance(experiment.space.get(parent), Derived):
-                yield place, f"'{parent}' is derived. Name a parameter that is searched"
+            elif isinstance(kind := experiment.space.get(parent), Derived | Fidelity):
+                what = "derived" if isinstance(kind, Derived) else "a fidelity"
+                yield place, f"'{parent}' is {what}. Name a parameter that is searched"
             elif parent in experiment.space:
                 dimension = experiment.space[parent].dimension()
                 try:
@@ -68,6 +71,13 @@ def _conditions(experiment: Experiment, names: list[str]) -> Problems:
                     yield place, str(error)
                 if dimension.discrete and not 0 < (dimension.size or 0) <= MAX_PARENT_VALUES:
                     yield place, f"a parent may have {MAX_PARENT_VALUES:,} values at most. Narrow it"
+
+
+def _fidelities(experiment: Experiment) -> Problems:
+    names = [name for name, parameter in experiment.space.items() if isinstance(parameter, Fidelity)]
+    for name in names[1:]:
+        fix = f'Make this one follow from it, as in {{type: derived, value: "{names[0]} * 100"}}'
+        yield ("space", name), f"a space can have one fidelity, and {names[0]} is one already. {fix}"
 
 
 def _expressions(experiment: Experiment, known: list[str]) -> Problems:
@@ -157,4 +167,8 @@ def check_room(experiment: Experiment) -> Problems:
     none_drawn = space.constraints and not any(map(space.allows, _draws(space, DRAWS)))
     if none_drawn and not (space.finite and count_combinations(space)[0]):
         fix = "Loosen them, or compute the dependent value with type: derived"
+        named = space.inputs({name for rule in space.constraints for name in rule.names} - {*space.args})
+        if space.fidelity and space.fidelity_name in named:
+            high = f"{space.fidelity_name} at high, {space.fidelity.high:g}"
+            fix = f"Only trials with the fidelity {high}, can rank. Lower high, or loosen them"
         yield ("constraints",), f"no point that keeps them was found among {DRAWS:,} random ones. {fix}"

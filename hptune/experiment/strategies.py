@@ -49,6 +49,17 @@ class CmaesStrategy(Model):
     sigma: Annotated[StrictFloat, Field(gt=0, le=1), AS_NUMBER] = 0.25
 
 
+class AshaStrategy(Model):
+    name: Literal["asha"]
+    factor: Annotated[StrictInt, Field(ge=2, le=1000), AS_WHOLE] = 3
+
+
+class PbtStrategy(Model):
+    name: Literal["pbt"]
+    population: Annotated[StrictInt, Field(ge=2, le=1000), AS_WHOLE] | None = None
+    vary: list[str] | None = Field(default=None, description="The parameters that may change during training.")
+
+
 class OwnStrategy(Model):
     model_config = ConfigDict(extra="allow")
     name: Dotted
@@ -56,7 +67,13 @@ class OwnStrategy(Model):
 
 STRATEGIES: dict[str, type[Model]] = {
     **dict.fromkeys(["bayes", "random", "sobol", "coordinate"], PlainStrategy),
-    **{"grid": GridStrategy, "genetic": GeneticStrategy, "cmaes": CmaesStrategy},
+    **{
+        "grid": GridStrategy,
+        "genetic": GeneticStrategy,
+        "cmaes": CmaesStrategy,
+        "asha": AshaStrategy,
+        "pbt": PbtStrategy,
+    },
 }
 AnyStrategy = Annotated[
     Annotated[PlainStrategy, Tag("bayes")]
@@ -66,6 +83,8 @@ AnyStrategy = Annotated[
     | Annotated[GridStrategy, Tag("grid")]
     | Annotated[GeneticStrategy, Tag("genetic")]
     | Annotated[CmaesStrategy, Tag("cmaes")]
+    | Annotated[AshaStrategy, Tag("asha")]
+    | Annotated[PbtStrategy, Tag("pbt")]
     | Annotated[OwnStrategy, Tag("own")],
     Discriminator(_strategy_kind),
 ]

@@ -37,6 +37,7 @@ class Job(Struct, dict=True):
     step: str | None = None  # the name of a step's number
     grace: float = 0.0  # seconds between SIGTERM and SIGKILL
     observe: bool = True
+    continues: bool = False
 
     @cached_property
     def metric(self) -> str:
@@ -62,6 +63,7 @@ class Task(Struct, gc=False):
     rule: PruningRule | None = None
     form: Form | None = None
     again: bool = False  # an earlier attempt may have left steps and a checkpoint
+    parent: int | None = None  # the trial whose folder this one's starts as a copy of
 
 
 class Outcome(Struct, tag=True, omit_defaults=True, gc=False):

@@ -3,6 +3,7 @@
 from bisect import bisect, insort
 from itertools import accumulate, combinations
 from math import ceil, inf, isfinite, nan
+from statistics import median
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -12,16 +13,14 @@ from hptune.storage.trial import Goal, Trial, Values
 from hptune.values import is_number
 
 # docs/training.md gives the reasons.
-EVIDENCE = (0, 6, 12, 18)  # by each of these counts of trials, one more must have run to its end
+EVIDENCE = 10  # completed trials, from which limits are learnt. Half as many do, if they kept their order throughout
 FIRST_CHECK = 0.06  # of max_steps
 SPACING = 1.2  # from one check to the next
 LAST_CHECK = 0.75  # of the way from min_steps to max_steps
-SLOWER = 0.6  # a trial may be as far as the best one was at this share of the steps
-SLACK = 0.02  # and further behind, by this share of what the best one still had to gain
-REMEMBERED = 10  # of the best completed trials
+SLOWER = 0.6  # until there is evidence, a trial may be as far as the best one was at this share of the steps
+COMEBACKS = 2  # a trial may be behind by so many times the largest deficit that a completed one has made up
+DRIFTS = 1.5  # or in a race of folds, by so many times the usual change in a lead over the folds that are left
 MAX_RIVALS = 20  # from the front of a trade-off
-MAX_UPSETS = 1 / 3  # the share of their pairs that may be in the wrong order at a check that is trusted
-PACE = 0.8  # the share of its recent pace that a trial is assumed to keep up
 STILL = 0.02  # a trial has not begun to move while its values span less than this share of its gap to the best
 WARM_UP = 0.3  # of max_steps: so long may a trial stand still
 
@@ -36,10 +35,17 @@ def _losses(values: Values, goal: Goal) -> list[float]:
     return list(accumulate(losses, min)) if goal.score == "best" else losses
 
 
+def _pace(losses: list[float]) -> float:
+    """The gain for each step, over the last fifth of them."""
+    window = max(1, len(losses) // 5)
+    return (losses[-1 - window] - losses[-1]) / window if len(losses) > 1 else 0.0
+
+
 class Rival(Struct, gc=False):
     """A completed trial that others must beat: the best one, or in a trade-off one on the front."""
 
     limits: dict[int, float]  # by count of steps, the loss that a trial should have reached
+    paces: dict[int, float]  # and the pace that it must exceed to gain on this one
     losses: tuple[float, ...]  # of its result, for each metric
     numbers: list[float] | None = None  # of its steps
 
@@ -47,8 +53,11 @@ class Rival(Struct, gc=False):
 class PruningRule(Struct, gc=False):
     rivals: list[Rival]
     max_steps: int
+    stop_at: int | None = None  # for a cheap trial of the first folds
 
     def stops(self, curve: Curve) -> bool:
+        if self.stop_at:
+            return len(curve) >= self.stop_at
         return any(self._is_behind(curve, rival) and self._is_dominated(curve, rival) for rival in self.rivals)
 
     def _is_behind(self, curve: Curve, rival: Rival) -> bool:
@@ -65,18 +74,16 @@ class PruningRule(Struct, gc=False):
         return count in rival.limits and self._lags(values, curve.goal, rival)
 
     def _lags(self, values: Values, goal: Goal, rival: Rival) -> bool:
-        """A trial behind the limit is spared while it warms up, and while it improves fast enough to catch up."""
+        """A trial behind the limit is spared while it warms up, and while it gains on its rival fast enough."""
         step, losses = len(values), _losses(values, goal)
         if losses[-1] <= rival.limits[step]:
             return False
-        if losses[-1] == inf:
+        if losses[-1] == inf or goal.score == "mean":
             return True
         gap, numbers = losses[-1] - rival.losses[0], [value for value in values if value is not None]
         if step <= WARM_UP * self.max_steps and max(numbers) - min(numbers) < STILL * gap:
             return False
-        window = max(1, step // 5)
-        pace = max(0, losses[-1 - window] - losses[-1]) / window
-        return PACE * pace * (self.max_steps - step) < gap
+        return (_pace(losses) - rival.paces[step]) * (self.max_steps - step) < losses[-1] - rival.limits[step]
 
     def _is_dominated(self, curve: Curve, rival: Rival) -> bool:
         """Whether it will not beat the rival in any further metric, even if it keeps improving as it has so far."""
@@ -87,7 +94,7 @@ class PruningRule(Struct, gc=False):
             )
             if not (is_number(first) and is_number(last) and isfinite(first - last)):
                 return False
-            pace = max(0, sign * (first - last)) / (len(curve) - 1)
+            pace = max(0, sign * (first - last)) / max(1, len(curve) - 1)
             if sign * last - pace * steps_left < theirs:
                 return False
         return True
@@ -97,21 +104,23 @@ class Completed(NamedTuple):
     losses: tuple[float, ...]
     number: int
     at_checks: list[float]
-    limits: list[float]  # those that it sets as a rival
+    before_checks: list[float]  # its worst loss in the steps that led up to each
+    paces: list[float]
     step_numbers: list[float] | None
 
 
 class Pruner:
     def __init__(self, goal: Goal, min_steps: int, max_steps: int) -> None:
         self.goal, self.max_steps, self.checks = goal, max_steps, list[int]()
-        step = max(2, min_steps, round(FIRST_CHECK * max_steps))  # one step shows no pace
-        while step < min_steps + LAST_CHECK * (max_steps - min_steps):
+        self._races = goal.score == "mean"  # then the steps are folds, each of which says as much as any other
+        step = max(1 if self._races else 2, min_steps, round(FIRST_CHECK * max_steps))  # one step shows no pace
+        while step < min_steps + (1 if self._races else LAST_CHECK) * (max_steps - min_steps):
             self.checks.append(step)
             step = max(step + 1, round(step * SPACING))
         self._best: list[Completed] = []  # by the first metric
         self._front: list[Completed] = []
         self._rule: PruningRule | None = None
-        self._seen = 0
+        self._seen, self._wanted = 0, EVIDENCE
 
     def observe(self, trial: Trial) -> list[float] | None:
         """Returns the trial's losses at the checks, with NaN at those after it was stopped."""
@@ -119,17 +128,17 @@ class Pruner:
             return None
         if not trial.scores and trial.metrics.get(self.goal.metrics[0]) not in trial.curve:
             return None  # the curve is of an earlier metric, in a log of release 0.1.0
-        self._seen += 1
+        self._seen += not trial.is_cheap
         losses = _losses(trial.curve, self.goal)
         if trial.status == "stopped":
             at_checks = [losses[step - 1] if step <= len(losses) else nan for step in self.checks]
         else:
             at_checks = [losses[min(step, len(losses)) - 1] for step in self.checks]
         if trial.ranks and losses[-1] < inf:
-            worst = (max(losses[min(ceil(SLOWER * step), step - 1, len(losses)) - 1 : step]) for step in self.checks)
-            limits = [loss + SLACK * abs(loss - losses[-1]) for loss in worst]
+            worst = [max(losses[max(1, min(ceil(SLOWER * n), n - 1, len(losses))) - 1 : n]) for n in self.checks]
+            paces = [_pace(losses[:step]) for step in self.checks]
             results = (losses[-1], *self.goal.losses(trial.metrics)[1:])
-            self._remember(Completed(results, trial.number, at_checks, limits, trial.step_numbers))
+            self._remember(Completed(results, trial.number, at_checks, worst, paces, trial.step_numbers))
         return None if inf in at_checks else at_checks
 
     def _remember(self, new: Completed) -> None:
@@ -137,25 +146,34 @@ class Pruner:
             return a < b and all(ours <= theirs for ours, theirs in zip(a.losses, b.losses, strict=True))
 
         insort(self._best, new)
-        del self._best[REMEMBERED:]
+        del self._best[EVIDENCE:]
         if not any(beats(each, new) for each in self._front):
             self._front = sorted([new, *(each for each in self._front if not beats(new, each))])
-        self._rule = None
+        self._rule = self._learn()
 
     def rule(self) -> PruningRule | None:
-        """A trial lags where it is clearly worse than a rival was at any recent step."""
-        if len(self._best) < bisect(EVIDENCE, self._seen):
-            return None
-        if not self._rule:
-            pairs = list(combinations((each.at_checks for each in self._best), 2))
-            trusted = {
-                check: step
-                for check, step in enumerate(self.checks)
-                if sum(better[check] > worse[check] for better, worse in pairs) <= MAX_UPSETS * len(pairs)
-            }
-            rivals = [
-                Rival({step: each.limits[check] for check, step in trusted.items()}, each.losses, each.step_numbers)
-                for each in self._front[:: ceil(len(self._front) / MAX_RIVALS)]
+        """A trial that is stopped never shows a comeback. So until there is evidence, every other one runs through."""
+        return self._rule if self._races or len(self._best) >= min(self._wanted, 1 + self._seen // 2) else None
+
+    def _learn(self) -> PruningRule:
+        pairs, checks = list(combinations(self._best, 2)), range(len(self.checks))  # the better of a pair is first
+        deficits = [[a.at_checks[check] - b.at_checks[check] for a, b in pairs] for check in checks]
+        if self._races:  # how far a lead usually moves in the folds that are left
+            ends = [a.losses[0] - b.losses[0] for a, b in pairs]
+            margins = [
+                DRIFTS * median([abs(a - b) for a, b in zip(each, ends, strict=True)] or [0]) for each in deficits
             ]
-            self._rule = PruningRule(rivals, self.max_steps)
-        return self._rule
+        else:  # a check at which most pairs were in the wrong order stops nothing
+            margins = [inf if median(each or [0]) > 0 else COMEBACKS * max([0, *each]) for each in deficits]
+        self._wanted = EVIDENCE if any(margins) else EVIDENCE // 2
+        doubt = 0 if self._races else max(0, 1 - (len(self._best) - 1) / (self._wanted - 1))
+
+        def rival(trial: Completed) -> Rival:
+            limits, paces = {}, {}
+            for check, step in enumerate(self.checks):
+                loss, before = trial.at_checks[check], trial.before_checks[check]
+                lag = doubt * (before - loss + STILL * abs(before - trial.losses[0])) if doubt else 0
+                limits[step], paces[step] = loss + max(margins[check], lag), (1 - doubt) * trial.paces[check]
+            return Rival(limits, paces, trial.losses, trial.step_numbers)
+
+        return PruningRule(list(map(rival, self._front[:: ceil(len(self._front) / MAX_RIVALS)])), self.max_steps)

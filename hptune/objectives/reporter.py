@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 
 from msgspec.structs import replace
 
+from hptune.objectives.checkpoints import inherit
 from hptune.objectives.curve import Curve, Step, are_numbered, kept_before, skips
 from hptune.objectives.messages import Job, Outcome, Task
 from hptune.objectives.step_log import Earlier, Line, StepLog
@@ -113,8 +114,12 @@ class Reporter:
 
     def begin(self) -> None:
         """Call before the objective starts. Raises StopTrial if the last attempt had already earned that."""
-        if not self.task.again:
-            return
+        if self.task.again:
+            self._take_up_earlier()
+        if self.task.parent is not None:
+            inherit(self.job.folder_name(self.task.number), self.job.folder_name(self.task.parent))
+
+    def _take_up_earlier(self) -> None:
         steps = self.earlier.steps
         if steps and are_numbered(steps):
             if self.rule and self.rule.stops(self.curve):

@@ -112,7 +112,7 @@ def _line(name: str, spec: dict[str, Any]) -> str:
 
 def _progress(results: Results, found: Analysis) -> Iterator[str]:
     total, best = len(results.trials), results.ranked[0]
-    if len(results.ranked) < 15:
+    if len(results.ranked) < 15 or any(trial.is_cheap for trial in results.trials):  # after which the best come late
         return
     numbers = np.array([trial.number for trial in results.ranked])
     losses = np.array([results.goal.loss(trial.value or 0) for trial in results.ranked]) / 2

@@ -81,6 +81,8 @@ class Columns:
         """Why a trial that did not fail has no rank."""
         if isinstance(trial, Running) or trial.failed or self.rank(trial):
             return None
+        if trial.is_cheap:
+            return "It was a cheap trial, which guides the search and does not rank."
         if trial.status == "stopped" and not trial.is_set_aside:
             return "It lagged behind other trials and was stopped early, so it does not rank."
         if trial.unranked == "require":

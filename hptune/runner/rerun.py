@@ -17,12 +17,13 @@ from hptune.runner.runner import Runner
 from hptune.runner.signals import Signals
 from hptune.storage.files import Files, forget_steps
 from hptune.storage.log import Log
+from hptune.storage.results import Results
 from hptune.storage.storage import Storage
 from hptune.storage.trial import Running, Trial
 from hptune.study.resume import track_inputs
 from hptune.study.scheduler import Scheduler
 from hptune.study.study import Study, new_log
-from hptune.values import Params
+from hptune.values import Params, is_number
 
 NEW_SEEDS = 250_000  # they are those of repeats from here on, which no search reaches
 
@@ -30,7 +31,7 @@ NEW_SEEDS = 250_000  # they are those of repeats from here on, which no search r
 def rerun(log: Log, trial: Trial, folder: Path, seeds: int | None, values: Params, listener: Listener) -> list[Trial]:
     """Once with its own seed in `folder`, or with so many new seeds in a folder each. It is never stopped early.
 
-    `values` replace parameters or `args`.
+    `values` replace parameters or `args`. A trial that went on from others is trained in the same stages.
     """
     if not (project := log.project).is_dir():
         raise InputError(f"The trials ran in {project}, which is gone. Move the project back, with its log")
@@ -39,7 +40,7 @@ def rerun(log: Log, trial: Trial, folder: Path, seeds: int | None, values: Param
         if changes := track_inputs(log, experiment).changes():
             listener.note(f"Since the search, {', '.join(changes[:5])}. The result may differ.")
         cleanup.enter_context(sole_reader(experiment))
-        params = _changed(trial.params, values, experiment)
+        stages = _stages([*Results(log).lineage(trial), trial], values, experiment)
         with log.files.writing():
             folder.parent.mkdir(parents=True, exist_ok=True)
             scratch = cleanup.enter_context(tempfile.TemporaryDirectory(prefix=".rerun-", dir=folder.parent))
@@ -47,12 +48,10 @@ def rerun(log: Log, trial: Trial, folder: Path, seeds: int | None, values: Param
         files.trials = folder
         own_log, first = new_log(experiment, files), rerun_number(folder)
         own_log.state.seed, own_log.state.form = log.state.seed, log.state.form
-        if seeds:
-            own_log.running = {first + n: Running(first + n, params, repeat=NEW_SEEDS + n) for n in range(seeds)}
-        else:
-            own_log.running = {first: Running(first, params, seed=log.seed_of(trial))}
+        runs = seeds or 1
+        numbers = range(first, first + runs * len(stages))
         study = Study(experiment, Storage(own_log), make_scheduler=Scheduler)
-        study.job.folder_names = {n: f"{folder}/{n - first}" if seeds else str(folder) for n in own_log.running}
+        study.job.folder_names = {n: f"{folder}/{(n - first) % runs}" if seeds else str(folder) for n in numbers}
         for name in study.job.folder_names.values():
             cleanup.callback(forget_steps, name)
         files.make_scratch()
@@ -60,8 +59,24 @@ def rerun(log: Log, trial: Trial, folder: Path, seeds: int | None, values: Param
         cleanup.callback(executor.close)
         signals.interruptible(executor.prepare)
         files.make_folders()
-        Runner(study, executor, listener, signals).run()
-        return own_log.finished()
+        for stage, params in enumerate(stages):
+            for run, number in enumerate(own := numbers[stage * runs : (stage + 1) * runs]):
+                begun = Running(number, params, parent=number - runs if stage else None)
+                begun.repeat, begun.seed = (NEW_SEEDS + run, None) if seeds else (0, log.seed_of(trial))
+                study.waiting.append(begun)
+            Runner(study, executor, listener, signals).run()
+            finished = [own_log.trials[number] for number in own]
+            if any(each.failed for each in finished):
+                break
+        return finished
+
+
+def _stages(trials: list[Trial], values: Params, experiment: Experiment) -> list[Params]:
+    """`values` hold in each, except that a fidelity among them says where the last one ends."""
+    name, last = experiment.search_space.fidelity_name, _changed(trials[-1].params, values, experiment)
+    others = {key: value for key, value in values.items() if key != name}
+    earlier = [each for each in trials[:-1] if is_number(last.get(name)) and each.params[name] < last[name]]
+    return [*(_changed(each.params, others, experiment) for each in earlier), last]
 
 
 def _changed(params: Params, values: Params, experiment: Experiment) -> Params:

@@ -198,6 +198,7 @@ class Runner:
         self._study.note_attempt(outcome)
         self._study.drop_work_on_other_inputs(assignment.trial)
         assignment.task.form, assignment.task.again = self._log.state.form, True
+        assignment.task.parent = assignment.trial.parent
         self._executor.submit(assignment.task, assignment.worker)
 
     def _is_out_of_space(self, outcome: Outcome) -> bool:

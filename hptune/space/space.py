@@ -9,6 +9,7 @@ import numpy as np
 from hptune.errors import suggest
 from hptune.space.dimensions import Array, Dimension, Extended
 from hptune.space.expressions import AbsentError, Expression, UndefinedError
+from hptune.space.fidelity import Fidelity
 from hptune.space.parameters import Derived, Parameter
 from hptune.values import Params, identity, is_number, spell
 
@@ -37,6 +38,9 @@ class Space:
         self.formulas = {name: formulas[name] for name in order if name in formulas}
         self.dimensions = {name: parameters[name].dimension(points) for name in self.names}
         self.column = {name: column for column, name in enumerate(self.names)}
+        fidelities = {name: each for name, each in parameters.items() if isinstance(each, Fidelity)}
+        self.fidelity_name = next(iter(fidelities), "")
+        self.fidelity = fidelities.get(self.fidelity_name)
         self.constraints = [Expression(text, known) for text in constraints]
         # child -> parent -> the parent's values that make the child active, by identity
         self._conditions = {
@@ -83,6 +87,15 @@ class Space:
             if present := [index for index, row in enumerate(rows) if name in row]:
                 points[present, column] = dimension.encode([rows[index][name] for index in present])
         return points
+
+    def share(self, params: Params) -> float:
+        """Their fidelity as a share of `high`, which is 1 for a whole trial."""
+        value: Any = params.get(self.fidelity_name)
+        return min(1, value / self.fidelity.high) if self.fidelity and is_number(value) else 1
+
+    def at(self, params: Params, share: float) -> Params:
+        """The same point at about this share of `high`."""
+        return self.prune(params | {self.fidelity_name: self.fidelity.value(share)}) if self.fidelity else params
 
     def is_active(self, name: str, params: Params) -> bool:
         parents = self._conditions.get(name, {})

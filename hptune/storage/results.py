@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import groupby
 from typing import Any, Self
 
 import msgspec
@@ -12,8 +13,8 @@ from msgspec.structs import replace
 from hptune.storage.files import Files
 from hptune.storage.log import Log, read_log
 from hptune.storage.standings import Standings
-from hptune.storage.trial import Metrics, Trial
-from hptune.values import is_number
+from hptune.storage.trial import Metrics, Running, Trial
+from hptune.values import Params, is_number
 
 SHORT_SHARE = 0.5  # of max_steps
 
@@ -50,7 +51,9 @@ class Results:
     def rows(self) -> list[dict[str, Any]]:
         """Every trial as a flat dict, for `pandas.DataFrame(results.rows)`."""
         fields = ["number", "status", "value", "seconds", "steps", "repeat", "held_out", "seed", "unranked", "error"]
-        fields += [name for name in ("best_step", "std") if any(getattr(t, name) is not None for t in self.trials)]
+        fields += [
+            name for name in ("best_step", "std", "parent") if any(getattr(t, name) is not None for t in self.trials)
+        ]
         metrics, taken = [dict(flat_metrics(trial.metrics)) for trial in self.trials], set(fields)
         names, reported = self.parameter_names(self.trials), list({name: None for each in metrics for name in each})
         params = dict(zip(distinct(names, "params", taken), names, strict=True))
@@ -61,6 +64,25 @@ class Results:
             | {column: flat.get(name) for column, name in others.items()}
             for trial, flat in zip(self.trials, metrics, strict=True)
         ]
+
+    def lineage(self, trial: Trial | Running) -> list[Trial]:
+        """The trials from whose checkpoints it descends, oldest first."""
+        found: list[Trial] = []
+        while trial.parent is not None and trial.parent < trial.number and trial.parent in self._by_number:
+            found.append(trial := self._by_number[trial.parent])
+        return found[::-1]
+
+    @cached_property
+    def _by_number(self) -> dict[int, Trial]:
+        return {trial.number: trial for trial in self.trials}
+
+    def schedule(self, trial: Trial | Running) -> list[Params]:
+        """The values that it trained with, each up to its own fidelity. Empty if they never changed."""
+        space = self.settings.space
+        varied = [name for name in space if _type(space[name]) not in ("fidelity", "derived")]
+        stages = [each.params for each in [*self.lineage(trial), trial]]
+        last = [list(alike)[-1] for _, alike in groupby(stages, lambda params: [params.get(name) for name in varied])]
+        return last if len(last) > 1 else []
 
     def leader_history(self) -> list[tuple[Trial, Trial]]:
         """Each trial after which the leader or its figures changed, with that leader. For one metric."""
@@ -117,7 +139,7 @@ class Results:
     def short_winner(self) -> Trial | None:
         """A leader that ended by itself after far fewer steps than `max_steps`, so that it may have been cut short."""
         full = (self.experiment.get("early_stopping") or {}).get("max_steps", 0)
-        known = (trial for trial in self.leaders if trial.steps and not trial.joined_blindly)
+        known = (trial for trial in self.leaders if trial.steps and not trial.joined_blindly and trial.parent is None)
         return next((trial for trial in known if (trial.steps or 0) <= SHORT_SHARE * full), None)
 
     def why_no_best(self) -> str:
@@ -134,10 +156,16 @@ class Results:
             return "No trial meets require. Loosen it, or raise the budget."
         if any(trial.is_set_aside for trial in self.trials):
             return "No trial ranks: those that succeeded were discarded, or ran on changed code or data."
+        if any(trial.is_cheap for trial in self.trials):
+            return "No whole trial has succeeded yet, and cheap ones do not rank. Run again, or raise the budget."
         return "No trial ranks under the present space and metric. Raise the budget to run new ones."
 
     def __repr__(self) -> str:
         return f"<Results of {len(self.trials)} trials in {self.files.name}>"
+
+
+def _type(spec: Any) -> str | None:
+    return spec.get("type") if isinstance(spec, dict) else None
 
 
 def distinct(names: Iterable[str], prefix: str, taken: set[str]) -> list[str]:
@@ -152,8 +180,10 @@ def flat_metrics(metrics: Metrics, prefix: str = "") -> Iterator[tuple[str, Any]
         yield from flat_metrics(value, f"{prefix}{name}.") if isinstance(value, dict) else [(prefix + name, value)]
 
 
-def record(trial: Trial) -> dict[str, Any]:
+def record(results: Results, trial: Trial) -> dict[str, Any]:
     """A trial as `best --json` prints it."""
     fields: dict[str, Any] = msgspec.to_builtins(trial)
     del fields["folders"]
+    if schedule := results.schedule(trial):
+        fields["schedule"] = schedule
     return fields | ({"stderr": trial.stderr} if trial.count else {}) | {"dir": str(trial.dir)}

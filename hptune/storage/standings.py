@@ -87,7 +87,7 @@ class Standings:
             self.add(trial)
 
     def add(self, trial: Trial) -> None:
-        if trial.is_set_aside:
+        if trial.is_set_aside or trial.is_cheap:
             return
         if self._grouped:
             self._add_to_point(trial)

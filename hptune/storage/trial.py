@@ -11,7 +11,7 @@ from hptune.values import Params, is_number
 
 Metrics = dict[str, Any]
 Status = Literal["ok", "failed", "timeout", "stopped"]
-Unranked = Literal["space", "require", "metric", "version", "discarded"]
+Unranked = Literal["space", "require", "metric", "version", "discarded", "fidelity"]
 Index = Annotated[int, Meta(ge=0)]
 Values = list[float | None]  # of the first metric at each step; None where it was not a finite number
 
@@ -74,6 +74,8 @@ class Running(Struct, omit_defaults=True, gc=False):
     params: Params
     repeat: Index = 0
     held_out: bool = False
+    parent: Index | None = None  # the trial from whose checkpoint it goes on
+    stop_at: int | None = None  # the step after which it is stopped, however well it does
     worker: int | None = None
     started: float | None = None
     seed: int | None = None
@@ -115,6 +117,9 @@ class Trial(Struct, omit_defaults=True, gc=False):
     origin: str | None = None
     repeat: Index = 0
     held_out: bool = False
+    parent: Index | None = None
+    stop_at: int | None = None
+    checkpoint_deleted: bool = False
     seed: int | None = None
     attempts: int = 1
     worker: int | None = None
@@ -129,6 +134,11 @@ class Trial(Struct, omit_defaults=True, gc=False):
     def is_set_aside(self) -> bool:
         """Whether the search goes on as if this trial had never run."""
         return self.unranked in ("version", "discarded")
+
+    @property
+    def is_cheap(self) -> bool:
+        """Whether it was never meant to rank: it ran below `high`, or for its first folds only."""
+        return self.unranked == "fidelity" or (self.status == "stopped" and self.stop_at is not None)
 
     @property
     def failed(self) -> bool:

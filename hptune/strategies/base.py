@@ -12,6 +12,15 @@ from hptune.values import Params, identity
 Candidates = Iterable[Array | Params]
 
 
+class Proposal(Params):
+    """A point, and what its values do not say about its trial."""
+
+    def __init__(self, params: Params, parent: int | None = None, stop_at: int | None = None) -> None:
+        """It goes on from the checkpoint of the row `parent`, or is stopped after `stop_at` steps."""
+        super().__init__(params)
+        self.parent, self.stop_at = parent, stop_at
+
+
 class Allowance(NamedTuple):
     """A budget of time or of a reported cost, as it stands at a proposal, in the unit of `History.costs`."""
 
@@ -43,9 +52,16 @@ class History:
         self.noise: dict[int, float] = {}  # a trial's standard deviation, as repeats had shown it when a row finished
         self.costs: dict[int, Cost] = {}  # by row; kept only where there is an allowance
         self.allowance: Allowance | None = None  # None leaves the search blind to cost
+        # A cheap trial runs below the fidelity's `high`, or for its first folds only.
+        self.folds: tuple[int, int] | None = None  # the fewest and the most, where a trial may be cut short
+        self.promotable: set[int] = set()  # the cheap rows that have succeeded, and whose point has not gone further
+        self.trials_left: float | None = None  # of a budget of trials, where cheap ones count as their share
+        self.closing = False  # whether so little is left that the next trial must be whole
+        self._twins: dict[bytes, list[int]] = {}  # the rows of each point, at any fidelity
         self._rows: dict[bytes, int] = {}
         self._metrics, self._encoded = metrics, 0
         self._points = np.empty((0, len(space)))
+        self._shares = np.empty((0, 2))  # reached, and paid for
         self._results = np.empty((0, 1 + metrics + requirements))  # finished?, losses, excess
 
     def __len__(self) -> int:
@@ -73,6 +89,58 @@ class History:
         """Rows by `require` expressions: positive where one is broken, NaN where that is not known."""
         return self._results[: len(self), 1 + self._metrics :]
 
+    @property
+    def shares(self) -> Array:
+        """The part of a whole trial that each row stands for."""
+        return self._shares[: len(self), 0]
+
+    @property
+    def paid(self) -> Array:
+        """The same without what it took over from a checkpoint."""
+        return self._shares[: len(self), 1]
+
+    @property
+    def has_cheap_trials(self) -> bool:
+        """Whether there can be any."""
+        return bool(self.space.fidelity or self.folds)
+
+    @property
+    def has_whole_trial(self) -> bool:
+        """Whether one has begun, and has not been stopped early."""
+        return bool((self.shares == 1).any())
+
+    def share_of(self, params: Params) -> float:
+        stop_at = getattr(params, "stop_at", None)
+        return min(1, stop_at / self.folds[1]) if stop_at and self.folds else self.space.share(params)
+
+    def parent_of(self, params: Params) -> int | None:
+        """The row from whose checkpoint it would go on: the one that it names, or else its own point's furthest."""
+        if isinstance(params, Proposal) and params.parent is not None:
+            return params.parent
+        if not (self.space.fidelity and self.space.fidelity.continues):
+            return None
+        twins, share = self._twins.get(self._point(params), []), self.share_of(params)
+        return max((row for row in twins if row in self.promotable and self.shares[row] < share), default=None)
+
+    def price_of(self, params: Params) -> float:
+        """The part of a whole trial that it would pay for."""
+        parent = self.parent_of(params)
+        return self.share_of(params) - (0 if parent is None else float(self.shares[parent]))
+
+    def _point(self, params: Params) -> bytes:
+        return identity(
+            {name: params[name] for name in self.space.names if name in params and name != self.space.fidelity_name}
+        )
+
+    def best_first(self, rows: Array) -> Array:
+        """As `merit` sorts finished rows, by the first metric."""
+        losses = self.losses[rows, 0]
+        return rows[np.lexsort([losses, np.fmax(self.excess[rows], 0).sum(axis=1), np.isnan(losses)])]
+
+    def leading(self, rows: Iterable[int]) -> list[int]:
+        """Those that have come furthest first, and among them the best."""
+        return sorted(self.best_first(np.array(sorted(rows), int)).tolist(), key=lambda row: -self.shares[row])
+
     def find(self, params: Params) -> int | None:
         return self._rows.get(identity(params))
 
@@ -86,19 +154,33 @@ class History:
             return (np.inf,) * (1 + self._metrics)
         return (sum(each for each in excess if each > 0), *losses)
 
-    def add(self, params: Params) -> int:
+    def add(self, params: Params, parent: int | None = None) -> int:
         if (row := len(self)) == len(self._results):
-            self._points, self._results = (
+            self._points, self._results, self._shares = (
                 np.vstack([table, np.full((row + 64, table.shape[1]), np.nan)])
-                for table in (self._points, self._results)
+                for table in (self._points, self._results, self._shares)
             )
+        share = self.share_of(params)
+        self._shares[row] = share, share if parent is None else share - self.shares[parent]
         self.params.append(params)
         self._rows.setdefault(identity(params), row)
+        if self.has_cheap_trials:
+            twins = self._twins.setdefault(self._point(params), [])
+            self.promotable -= {twin for twin in twins if self.shares[twin] < share}
+            twins.append(row)
         return row
 
-    def finish(self, row: int, results: Sequence[float], curve: Array | None = None, stopped: bool = False) -> None:
-        """`results` are the losses and then the excesses; none for a failure."""
+    def finish(
+        self, row: int, results: Sequence[float], curve: Array | None = None, stopped: float | None = None
+    ) -> None:
+        """`results` are the losses and then the excesses; none for a failure. It was `stopped` at this share."""
         self._results[row, : 1 + len(results)] = (1, *results)
+        share = self.shares[row]
+        if results and share < 1 and (stopped or self.space.fidelity):
+            twins = self._twins.get(self._point(self.params[row]), [])
+            self.promotable |= {row} if all(self.shares[twin] <= share for twin in twins) else set()
+        if not self.space.fidelity or share == 1:
+            self.shares[row] = stopped or (1 if results else share)
         self.finished.append(row)
         if curve is not None:
             (self.stopped if stopped else self.curves)[row] = curve
@@ -108,6 +190,7 @@ class Strategy:
     """What it proposes must follow from the seed and the history alone: then a resume needs only the log."""
 
     adaptive = True  # if not, `propose` is called once, and its candidates serve trial after trial
+    uses_fidelity = False  # if not, it proposes whole trials, and hears of no others
     complete = False  # whether its candidates are the whole space, so that none remain when they end
 
     def __init__(self, space: Space, seed: int) -> None:
@@ -122,6 +205,14 @@ class Strategy:
         The first that keeps the constraints and has not been tried is run. If there is none, a random point is.
         """
         raise NotImplementedError
+
+    def completions(self, history: History) -> Candidates:
+        """Whole trials of the points that have done best in cheap ones."""
+        return (dict(self.space.at(history.params[row], 1)) for row in history.leading(history.promotable))
+
+    def may_go_on(self, history: History) -> set[int]:
+        """The rows whose checkpoints it may yet want."""
+        return history.promotable
 
 
 def counts(space: Space) -> Array:

@@ -52,7 +52,7 @@ class Constants:
     additive: float = fitted(-1.5, plus=0.5)
     shared: float = fitted(-0.69, plus=0.6)
     noise: float = fitted(-5.49, plus=0.8)
-    variance_sds: tuple[float, ...] = (1.0, 1.5, 1.7, 1.2)
+    variance_sds: tuple[float, ...] = (1.0, 1.5, 1.7, 1.2, 1.2)  # of those, and of the bias
     coupling: float = fitted(0.97, plus=0.25)  # a parameter's amplitude falls as this power of its length scale
     interaction: float = fitted(0.23, times=1.8)  # the weight of the products of two basis functions
     steps: int = 7  # of the fit
@@ -90,7 +90,21 @@ class Constants:
     turning: float = 0.7  # the chance that it is turned to its points' principal axes
     least_axis: float = 0.4  # in steps between discrete values
 
+    # Cheap trials, and those that were stopped early
+    cheap_share: float = 0.25  # of a whole trial
+    cheap_until: float = 0.15  # the share of the budget that trials at a lower fidelity get
+    first_folds_until: float = 0.4  # and that trials of the first folds get
+    cheap_floor: float = 0.15  # of a budget of cost: a cheap trial's point is not chosen for costing less than this
+    bias: float = 0.5  # the logarithm of the variance that a gap of one adds, as a share of the losses' own
+    shift: float = 0.5  # the variance that it adds to their level
+    fold_gap: float = 0.05  # the gap of a mean of half of the folds
     whole_curves: int = 30  # from which the ends of stopped trials are estimated
+    estimate_doubt: float = 3.0  # a factor on those estimates' errors, since the completed curves are the orderly ones
+
+    # Earlier searches
+    favourites: int = 3  # trials that open a search, at most
+    guide_weight: float = 0.3  # of their mean prediction in the prior mean
+    guide_sd: float = 1.5  # how freely the data weigh each of them, as a shared basis function
 
     # The model of cost, in its logarithm
     cost_power: float = fitted(0.158, plus=0.2)  # cost is presumed to grow as this power of each count

@@ -49,8 +49,8 @@ class CostFeatures:
                 self._logs[column] = logs - (logs.min() + logs.max()) / 2
         self._others = space.ordered & ~is_count
 
-    def __call__(self, points: Array) -> tuple[Array, Array]:
-        """The features, and the prior mean. An inactive number sits at its centre."""
+    def __call__(self, points: Array, shares: Array | float) -> tuple[Array, Array]:
+        """The features, and the prior mean, for `shares` of whole trials. An inactive number sits at its centre."""
         filled = np.where(np.isnan(points), 0.5, points)
         logs = np.array([np.interp(filled[:, column], _PLACES, table) for column, table in self._logs.items()])
         logs = logs.reshape(len(self._logs), len(points)).T
@@ -58,17 +58,18 @@ class CostFeatures:
         columns = [C.cost_power_sd * logs, C.cost_power_sd * above, C.cost_other_sd * (filled[:, self._others] - 0.5)]
         for column, size, sd in self._categories:
             columns.append(sd * (np.floor(points[:, [column]] * size) % MAX_LEVELS == np.arange(min(size, MAX_LEVELS))))
-        return np.hstack(columns), C.cost_power * (logs + above).sum(axis=1)
+        parts = np.log(shares * np.ones(len(points)))
+        return np.column_stack([*columns, C.cost_power_sd * parts]), C.cost_power * (logs + above).sum(axis=1) + parts
 
 
 _features = lru_cache(maxsize=1)(CostFeatures)
 
 
 class CostModel:
-    def __init__(self, space: Space, points: Array, costs: list[Cost]) -> None:
+    def __init__(self, space: Space, points: Array, costs: list[Cost], shares: Array | float = 1.0) -> None:
         self._features = _features(space)
         amounts, censored = np.array(costs, dtype=float).T
-        features, prior = self._features(points)
+        features, prior = self._features(points, shares)
         y = np.log(amounts.clip(max(NEGLIGIBLE * amounts.max(), 1e-300))) - prior
         informative = censored == 0
         if (
@@ -90,15 +91,15 @@ class CostModel:
         prior = LEVEL**2 + squares(features) + C.cost_curvature**2 + C.cost_noise**2
         return self._level + white @ self._white, np.sqrt(self._scale * (prior - squares(white)))
 
-    def log_costs(self, points: Array) -> tuple[Array, Array]:
+    def log_costs(self, points: Array, shares: Array | float = 1.0) -> tuple[Array, Array]:
         """The means and the standard deviations."""
-        features, prior = self._features(points)
+        features, prior = self._features(points, shares)
         means, sds = self._predict(features)
         return means + prior, sds
 
-    def costs(self, points: Array) -> Array:
+    def costs(self, points: Array, shares: Array | float = 1.0) -> Array:
         """The medians."""
-        return np.exp(self.log_costs(points)[0].clip(max=700))
+        return np.exp(self.log_costs(points, shares)[0].clip(max=700))
 
 
 def _covariance(a: Array, b: Array) -> Array:
@@ -110,14 +111,15 @@ def _covariance(a: Array, b: Array) -> Array:
 def learn_costs(history: History, rows: list[int]) -> CostModel | None:
     """A model from those of `rows` whose cost is known, if there are any."""
     rows = [row for row in rows[:EARLIEST] + rows[EARLIEST:][-LATEST:] if row in history.costs]
-    return CostModel(history.space, history.points[rows], [history.costs[row] for row in rows]) if rows else None
+    costs, shares = [history.costs[row] for row in rows], history.paid[rows] if history.space.fidelity else 1.0
+    return CostModel(history.space, history.points[rows], costs, shares) if rows else None
 
 
 def room(history: History, model: CostModel) -> float:
     """What a trial that starts now may cost, once the running ones have had their share."""
     assert history.allowance
-    running = history.points[history.pending & history.allowance.shared]
-    return history.allowance.left - float(model.costs(running).sum())
+    running = history.pending & history.allowance.shared
+    return history.allowance.left - float(model.costs(history.points[running], history.paid[running]).sum())
 
 
 class Affordability:
@@ -128,20 +130,41 @@ class Affordability:
 
     def is_roomy(self) -> bool:
         """Whether every point fits, which spares quick trials the time of a model."""
+        history = self._history
+        return (history.trials_left is None or history.trials_left >= 2) and self._is_allowance_roomy()
+
+    def _is_allowance_roomy(self) -> bool:
         if not (history := self._history).allowance or len(history.costs) <= history.allowance.warm_up:
             return True
         for row in history.finished[self._counted :]:
-            self._dearest = max(self._dearest, history.costs[row].amount if row in history.costs else 0)
+            if row in history.costs:
+                self._dearest = max(self._dearest, history.costs[row].amount / history.paid[row])
         self._counted = len(history.finished)
         running = len(history) - self._counted
         return history.allowance.left >= ROOM * self._dearest * (1 + running)
 
     def test(self) -> Callable[[list[Params]], Array]:
+        """Which of some points fit, each on its own."""
+        usage = self._usage()
+        return lambda points: usage(points).max(axis=0) <= 1
+
+    def fits_beside(self, cheap: Params, whole: Params) -> bool:
+        """Whether both fit, with a margin for the whole one, whose cost is less well known."""
+        return self.is_roomy() or bool((self._usage(caution=1)([cheap, whole]).sum(axis=1) <= 1).all())
+
+    def _usage(self, caution: float = 0) -> Callable[[list[Params]], Array]:
+        """Limits by points: the share that each would use of the trials that are left, and of the allowance."""
         history = self._history
-        if not (model := learn_costs(history, history.finished)):
-            return lambda points: np.ones(len(points), dtype=bool)
-        most = room(history, model)
-        return lambda points: model.costs(history.space.encode(points)) <= most
+        model = None if self._is_allowance_roomy() else learn_costs(history, history.finished)
+        trials = np.inf if history.trials_left is None else max(history.trials_left, 0) + 1e-9
+        most = max(room(history, model), 1e-300) if model else np.inf
+
+        def usage(points: list[Params]) -> Array:
+            prices = np.array(list(map(history.price_of, points)), float)
+            means, sds = model.log_costs(history.space.encode(points), prices) if model else (0 * prices, 0 * prices)
+            return np.array([prices / trials, np.exp((means + caution * sds - np.log(most)).clip(max=1))])
+
+        return usage
 
 
 def expected_costs(space: Space, known: list[Params], costs: list[float], asked: list[Params]) -> Array:

@@ -30,7 +30,9 @@ class Proposer:
 
     def note(self, params: Params) -> None:
         """`params` has been started, in this run or an earlier one."""
-        self._tried.add(identity(params))
+        self._tried.add(_key(params))
+        if getattr(params, "parent", None) is not None:
+            self._tried.add(identity(dict(params)))
         if self._starts:
             self._starts = [
                 start for start in self._starts if identity(start) != identity({n: params.get(n, "") for n in start})
@@ -38,23 +40,51 @@ class Proposer:
 
     def propose(self) -> Params | None:
         """The next point to try, or None if there is none left."""
-        while self._starts:
+        while self._starts and not self.history.closing:
             if (params := self._complete(self._starts.pop(0))) is not None:
                 return params
         self.unaffordable = False
-        if self.strategy.adaptive:
-            with self._one_thread():
-                params = self._take(self._fresh(self.strategy.propose(self.history)))
-        else:
-            params = self._take(self._stream)
+        params = self._ask_strategy()
+        if self.history.has_cheap_trials and self.strategy.uses_fidelity:
+            params = self._with_room_for_a_whole_trial(params)
         params = params if params is not None else self._take(self._reserve)
         self.unaffordable &= params is None
         return params
 
+    def _ask_strategy(self) -> Params | None:
+        if not self.strategy.adaptive:
+            return self._take(self._stream)
+        with self._one_thread():
+            return self._take(self._fresh(self.strategy.propose(self.history)))
+
+    def _with_room_for_a_whole_trial(self, params: Params | None) -> Params | None:
+        """Only whole trials rank. So a cheap one must leave room for one, and the first runs whatever it costs."""
+        history = self.history
+        if (params is None and not self.unaffordable) or (params is not None and history.share_of(params) == 1):
+            return params
+        if params is not None and not history.closing:
+            with self._one_thread():
+                if self._affordability.is_roomy() or self._affordability.fits_beside(params, self._next_whole(params)):
+                    return params
+        history.closing = True
+        params = self._ask_strategy()
+        return next(self._completions(), None) if params is None and self.owes_a_whole_trial else params
+
+    def _completions(self) -> Iterator[Params]:
+        return self._fresh(self.strategy.completions(self.history))
+
+    def _next_whole(self, cheap: Params) -> Params:
+        return next(self._completions(), dict(self.space.at(cheap, 1)))
+
+    @property
+    def owes_a_whole_trial(self) -> bool:
+        """Whether cheap trials have succeeded, and no whole one has begun."""
+        return bool(self.history.promotable) and not self.history.has_whole_trial
+
     def _take(self, source: Iterator[Params]) -> Params | None:
         """The first point that fits the allowance. A stream's others keep their places, as they would in a resume."""
         if passed := self._passed.get(source, []):
-            passed[:] = [params for params in passed if identity(params) not in self._tried]
+            passed[:] = [params for params in passed if _key(params) not in self._tried]
         if self._affordability.is_roomy():
             return passed.pop(0) if passed else next(source, None)
         with self._one_thread():
@@ -99,7 +129,7 @@ class Proposer:
             for params in [candidate] if isinstance(candidate, dict) else space.decode(candidate):
                 if not space.allows(params):
                     misses += 1
-                elif (key := identity(params)) in offered:
+                elif (key := _key(params)) in offered:
                     misses += REPEAT_COST
                 else:
                     misses = 0
@@ -119,3 +149,11 @@ class Proposer:
         from threadpoolctl import ThreadpoolController
 
         return ThreadpoolController().select(user_api="blas")
+
+
+def _key(params: Params) -> bytes:
+    """The same values make another trial if they go on from another checkpoint, or stop at another fold."""
+    if type(params) is dict:
+        return identity(params)
+    parent, stop_at = getattr(params, "parent", None), getattr(params, "stop_at", None)
+    return identity(dict(params) if parent is None and stop_at is None else [dict(params), parent, stop_at])

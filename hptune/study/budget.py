@@ -11,6 +11,7 @@ class BudgetTracker:
     def __init__(self, experiment: Experiment, standings: Standings, since: int) -> None:
         self.experiment, self.budget, self._standings, self._since = experiment, experiment.budget, standings, since
         self.begun = self.finished = self.steps = 0
+        self.worth_begun = self.worth_finished = 0.0  # in whole trials: a cheap one counts as its share
         self.cost = 0.0  # in the reported metric, or else in seconds
 
     @property
@@ -18,11 +19,16 @@ class BudgetTracker:
         """Whether the search is told what trials cost. Seconds differ from run to run."""
         return bool(self.budget.cost or (self.budget.time and not self.experiment.reproducible))
 
-    def observe(self, trial: Trial) -> Cost:
+    def begin(self, worth: float) -> None:
+        self.begun += 1
+        self.worth_begun += worth
+
+    def observe(self, trial: Trial, worth: float) -> Cost:
         """A trial that failed before it reported its cost is charged the mean so far."""
         if (amount := trial.cost(self.experiment.cost)) is None:
             amount = self.cost / max(1, self.finished)
         self.finished += 1
+        self.worth_finished += worth
         self.steps += trial.steps or 1
         self.cost += amount
         stopping = self.experiment.early_stopping
@@ -36,8 +42,8 @@ class BudgetTracker:
             return Allowance(budget.cost, budget.cost - self.cost, True, budget.trials)
         if not budget.time or not self.weighs_cost:
             return None
-        each = self.cost / max(1, self.finished)
-        if budget.trials and elapsed + each * (budget.trials - self.begun) / workers < budget.time:
+        each = self.cost / (self.worth_finished or 1)
+        if budget.trials and elapsed + each * (budget.trials - self.worth_begun) / workers < budget.time:
             return None
         return Allowance(budget.time, budget.time - elapsed, False, budget.trials, warm_up=workers)
 
@@ -46,8 +52,8 @@ class BudgetTracker:
         budget = self.budget
         if budget.target is not None and self._reached(budget.target):
             return f"The target of {brief(budget.target, 12)} is reached. To go on, change the budget's target."
-        if budget.trials and self.begun >= budget.trials:
-            return f"The budget of {count(budget.trials, 'trial')} is spent. To go on, add --budget {2 * self.begun}."
+        if budget.trials and self.worth_begun >= budget.trials - 1e-9:
+            return self._trials_spent(budget.trials)
         if budget.time and elapsed >= budget.time:
             return f"The budget of {duration(budget.time)} is spent. To go on, raise the budget's time."
         if budget.cost and self.cost >= budget.cost:
@@ -62,7 +68,13 @@ class BudgetTracker:
             return f"No {gain} in {count(stale, 'point')}. To go on, raise the budget's patience."
         return None
 
+    def _trials_spent(self, trials: int) -> str:
+        more = 2 * max(trials, round(self.worth_begun))
+        return f"The budget of {count(trials, 'trial')} is spent. To go on, add --budget {more}."
+
     def too_little_left(self) -> str:
+        if self.budget.trials and self.budget.trials - self.worth_begun < 1:
+            return self._trials_spent(self.budget.trials)
         limit = "cost" if self.budget.cost else "time"
         return f"No further trial is likely to fit in what is left of the budget. To go on, raise the budget's {limit}."
 
@@ -78,7 +90,7 @@ class BudgetTracker:
         """How much of the budget is used, if it has a known end."""
         budget = self.budget
         used = [
-            (self.finished, budget.trials),
+            (self.worth_finished, budget.trials),
             (elapsed, budget.time),
             (self.cost, budget.cost),
             (self.steps, budget.steps),

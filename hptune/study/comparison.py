@@ -45,13 +45,16 @@ class Comparison(Scheduler):
     def _search(self, experiment: Experiment, losses: Array) -> Iterator[Running]:
         study = Study(experiment)
         study.log.state.earlier = self._earlier
+        space, spent = experiment.search_space, 0.0
         while task := study.ask():
             while (key := _key(trial := study.log.running[task.number])) not in self._known:
                 yield trial
             known = self._known[key]
             study.tell(Outcome(task.number, known.status, known.seconds, known.metrics))
+            spent += space.share(task.params)
+            spent -= 0 if task.parent is None else space.share(study.log.trials[task.parent].params)
             if leaders := study.scheduler.leaders:
-                losses[task.number :] = experiment.goal.losses(leaders[0].metrics)[0]
+                losses[min(math.ceil(spent - 1e-9), self.trials) - 1 :] = experiment.goal.losses(leaders[0].metrics)[0]
 
     def propose(self, number: int, elapsed: float) -> Running | None:
         for search in list(self._searches):
@@ -59,7 +62,7 @@ class Comparison(Scheduler):
                 self._searches.remove(search)
             elif _key(trial) not in self._asked:
                 self._asked.add(_key(trial))
-                return replace(trial, number=number, seed=None, curve=[])
+                return replace(trial, number=number, seed=None, curve=[], parent=None)
         return None
 
     def observe(self, trial: Trial) -> None:

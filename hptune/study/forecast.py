@@ -18,7 +18,11 @@ def seconds_a_trial(space: Space, trials: list[Trial], asked: list[Params] | Non
     known = [
         trial
         for trial in trials[:: len(trials) // SAMPLES + 1]
-        if trial.status == "ok" and not trial.added and space.contains(trial.params)
+        if trial.status == "ok"
+        and not trial.added
+        and space.contains(trial.params)
+        and not trial.is_cheap
+        and trial.parent is None
     ]
     if not known or not (asked := asked or _sample(space)):
         return None
@@ -35,6 +39,8 @@ def _sample(space: Space) -> list[Params]:
 def relative_cost(experiment: Experiment, log: Log, adaptive: bool) -> float:
     """How many times longer than the trials so far the coming ones should take, where trials are what is counted."""
     budget, trials, space = experiment.budget, log.finished()[-SAMPLES:], experiment.search_space
+    if space.fidelity:
+        return 1.0
     if budget.time or budget.cost or not (seconds := [trial.seconds for trial in trials if trial.status == "ok"]):
         return 1.0
     if adaptive:

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from hptune.errors import InputError, RunError
 from hptune.experiment.loading import as_plain, load_experiment, stored_experiment
 from hptune.experiment.model import Experiment
+from hptune.objectives.checkpoints import inherit
 from hptune.objectives.messages import Task
 from hptune.storage.files import Files
 from hptune.storage.lock import Lock
@@ -71,7 +72,10 @@ class ManualStudy:
             if not (trial := study.propose()):
                 raise RunError(study.ending())
             trial.asked_at = time.time()
-            return ManualTrial(study.job, study.start(trial))
+            task = study.start(trial)
+            if task.parent is not None:
+                inherit(study.job.folder_name(task.number), study.job.folder_name(task.parent))
+            return ManualTrial(study.job, task)
 
     @property
     def open_trials(self) -> list[ManualTrial]:

@@ -137,7 +137,9 @@ class PendingStudy:
             del log.running[number]
         for trial in log.finished() if retry_failed else ():
             if trial.failed and not trial.is_set_aside and fits(trial):
-                log.running[trial.number] = Running(trial.number, trial.params, trial.repeat, trial.held_out)
+                log.running[trial.number] = Running(
+                    trial.number, trial.params, trial.repeat, trial.held_out, trial.parent, trial.stop_at
+                )
                 del log.trials[trial.number]
         folders = [f"{self._files.trials}/{number}" for number in dropped]
         return [Path(path) for folder in folders for path in (folder, steps_file(folder))]

@@ -2,13 +2,15 @@
 
 import glob
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from hptune.objectives.invocation import CONFIG_STEM, PARAMS_FILE
 from hptune.objectives.messages import Job, Task
-from hptune.storage.log import Log
+from hptune.storage.log import Event
 from hptune.storage.standings import Standings
+from hptune.storage.storage import Storage
 from hptune.storage.trial import Trial
 from hptune.throttle import Throttle
 
@@ -17,8 +19,9 @@ RECORDS = (".log", ".csv", ".tsv", ".jsonl")
 
 
 class Retention:
-    def __init__(self, log: Log, job: Job, count: int) -> None:
-        self._log, self._job, self._count, self._throttle = log, job, count, Throttle(SHARE)
+    def __init__(self, storage: Storage, job: Job, count: int) -> None:
+        self._storage, self._log, self._job = storage, storage.log, job
+        self._count, self._throttle = count, Throttle(SHARE)
         self._new: set[int] = set()  # the trials that have finished since the last pruning
         self.reset()
 
@@ -28,6 +31,10 @@ class Retention:
         earlier = (trial for trial in trials if trial.number not in self._new)
         self._standings = Standings(self._log.goal, self._log.settings.repeats, earlier)
         self._kept = self._standings.in_contention(self._count)
+        if self._job.continues:  # these have been spared in case they go on
+            self._kept |= {
+                each.number for each in trials if each.unranked == "fidelity" and not each.checkpoint_deleted
+            }
         for number in self._new:
             self._standings.add(self._log.trials[number])
 
@@ -35,13 +42,16 @@ class Retention:
         self._standings.add(trial)
         self._new.add(trial.number)
 
-    def prune(self, at_end: bool = False) -> None:
-        if not self._new or not (at_end or self._throttle.is_due):
+    def prune(self, may_go_on: Callable[[], set[int]], at_end: bool = False) -> None:
+        if not (at_end or (self._new and self._throttle.is_due)):
             return
         with self._throttle:
-            needed = self._standings.in_contention(self._count)
+            needed = self._standings.in_contention(self._count) | may_go_on()
         for number in (self._kept | self._new) - needed:
             if not (trial := self._log.trials[number]).is_set_aside:  # it may rank once its version is accepted
+                if self._job.continues:
+                    trial.checkpoint_deleted = True
+                    self._storage.record(Event(finished=trial))
                 self._delete_models(trial)
         self._kept, self._new = needed, set()
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from hptune.storage.log import Earlier, Log
 from hptune.storage.standings import Standings
 from hptune.storage.trial import Running, Trial, mean
 from hptune.strategies import History, Strategy, built_in
+from hptune.strategies.base import Proposal
 from hptune.strategies.own import Own
 from hptune.strategies.proposer import Proposer
 from hptune.study.budget import BudgetTracker
@@ -25,7 +26,14 @@ def make_strategy(experiment: Experiment, earlier: Sequence[Earlier]) -> Strateg
     options = experiment.strategy.model_dump()
     name, space = options.pop("name"), experiment.search_space
     if "." in name or ":" in name:
-        return Own(space, experiment.seed, import_callable(name, experiment.folders, "strategy"), options)
+        make = import_callable(name, experiment.folders, "strategy")
+        if hasattr(make, "sample_independent"):
+            from hptune.strategies.optuna_sampler import OptunaSampler
+
+            make = partial(OptunaSampler, make=make, metrics=len(experiment.goal.metrics))
+        return Own(space, experiment.seed, make, options)
+    if name == "pbt" and not options["population"]:  # each member costs one whole trial
+        options["population"] = min(max(2, experiment.budget.trials or 8), 1000)
     options.pop("points", None)  # the space has applied it
     if earlier and name == "bayes":
         from hptune.strategies.warm import Warm
@@ -37,7 +45,7 @@ def make_strategy(experiment: Experiment, earlier: Sequence[Earlier]) -> Strateg
 def most_trials(experiment: Experiment) -> int | None:
     """The trials that a finite space has room for, where that is quick to count."""
     space = experiment.search_space
-    if space.finite and experiment.repeats != "auto":
+    if space.finite and experiment.repeats != "auto" and not space.fidelity:
         with suppress(TooManyError):
             return Combinations(space, space.constraints, allowance=50_000).size * experiment.repeats
     return None
@@ -64,8 +72,12 @@ class Scheduler:
     def observe(self, trial: Trial) -> None:
         pass
 
-    def pruning_rule(self) -> PruningRule | None:
+    def pruning_rule(self, trial: Running) -> PruningRule | None:
         return None
+
+    def may_go_on(self, elapsed: float) -> set[int]:
+        """The finished trials from whose checkpoints it may yet propose to go on."""
+        return set()
 
     def ending(self, elapsed: float) -> str | None:
         """Why no further trial should begin, if that is so."""
@@ -96,7 +108,11 @@ class SearchScheduler(Scheduler):
         self._proposer = Proposer(make_strategy(experiment, log.state.earlier), self._history, experiment.start)
         self.adaptive = self._proposer.strategy.adaptive
         self._learns = self.adaptive or self._budget.weighs_cost
-        self._rows: dict[int, int] = {}  # the history's row for each running trial that informs one
+        self._rows: dict[int, int] = {}  # the history's row for each trial that informs one
+        self._numbers: list[int] = []  # and each row's first trial
+        self._log = log
+        if stopping and goal.score == "mean" and not self._space.fidelity and self._budget.weighs_cost:
+            self._history.folds = stopping.min_steps, stopping.max_steps
         self._exhausted = False
         self._pruner = Pruner(goal, stopping.min_steps, stopping.max_steps) if stopping else None
         self._auto = AutoRepeats(self._standings, self._space.is_whole) if repeats == "auto" else None
@@ -110,33 +126,61 @@ class SearchScheduler(Scheduler):
     def propose(self, number: int, elapsed: float) -> Running | None:
         trial = self._repeats.due(number, self._exhausted) if self._repeats else None
         if not trial and not self._exhausted:
-            self._history.allowance = self._budget.allowance(elapsed)
+            history, trials = self._history, self._experiment.budget.trials
+            history.allowance, history.closing = self._budget.allowance(elapsed), False
+            if history.has_cheap_trials:
+                history.closing = bool(self._budget.spent(elapsed))
+                history.trials_left = trials - self._budget.worth_begun if trials and self._space.fidelity else None
             if (params := self._proposer.propose()) is not None:
-                return Running(number, params)
-            if not self._proposer.unaffordable:
+                row, stop_at = history.parent_of(params), getattr(params, "stop_at", None)
+                return Running(
+                    number, dict(params), parent=None if row is None else self._numbers[row], stop_at=stop_at
+                )
+            if not self._proposer.unaffordable and not (history.has_cheap_trials and history.pending.any()):
                 self._exhausted = True
                 return self.propose(number, elapsed)
         return trial
 
-    def pruning_rule(self) -> PruningRule | None:
-        return self._pruner.rule() if self._pruner else None
+    def pruning_rule(self, trial: Running) -> PruningRule | None:
+        if not self._pruner or not self._has_whole_curve(trial):
+            return None
+        return PruningRule([], self._pruner.max_steps, trial.stop_at) if trial.stop_at else self._pruner.rule()
+
+    def _has_whole_curve(self, trial: Running | Trial) -> bool:
+        """A shorter training has another schedule, and one that goes on lacks the first steps."""
+        return trial.parent is None and self._space.share(trial.params) == 1
+
+    def may_go_on(self, elapsed: float) -> set[int]:
+        if not self._history.pending.any() and (self.ending(elapsed) or self._proposer.unaffordable):
+            return set()
+        return {self._numbers[row] for row in self._proposer.strategy.may_go_on(self._history)}
 
     def begin(self, trial: Running | Trial) -> None:
-        """With a fixed count of repeats, the strategy sees a point's mean. Otherwise it sees each trial."""
+        """With a fixed count of repeats, the strategy sees a whole point's mean. Otherwise it sees each trial."""
+        share = self._space.share(trial.params)
         if isinstance(trial, Running) or not trial.added:
-            self._budget.begun += 1
+            self._budget.begin(self._worth(trial))
         if isinstance(trial, Trial) and trial.unranked == "discarded":
             return
-        self._proposer.note(trial.params)
-        if not _comparable(trial) or (self._fixed and not self._is_one_of(trial, self._fixed.count)):
+        parent = None if trial.parent is None else self._rows.get(trial.parent)
+        is_plain = parent is None and trial.stop_at is None
+        self._proposer.note(params := trial.params if is_plain else Proposal(trial.params, parent, trial.stop_at))
+        fixed = self._fixed if share == 1 else None
+        if not _comparable(trial) or (fixed and not self._is_one_of(trial, fixed.count)):
             return
-        if self._repeats:
+        if self._repeats and share == 1:
             self._repeats.begin(trial)
-        if self._learns and not trial.held_out:
-            if not self._fixed or (row := self._history.find(trial.params)) is None:
-                row = self._history.add(trial.params)
+        if self._learns and not trial.held_out and (share == 1 or self._proposer.strategy.uses_fidelity):
+            if not fixed or (row := self._history.find(trial.params)) is None:
+                row = self._history.add(params, parent)
+                self._numbers.append(trial.number)
                 self._history.inherited += trial.number < self._since
             self._rows[trial.number] = row
+
+    def _worth(self, trial: Running | Trial) -> float:
+        """In whole trials. One that goes on from a checkpoint pays only for the difference."""
+        parent = None if trial.parent is None else self._log.trials.get(trial.parent)
+        return self._space.share(trial.params) - (self._space.share(parent.params) if parent else 0)
 
     def _is_one_of(self, trial: Running | Trial, count: int) -> bool:
         """Not a trial from an earlier run with other repeats or other parameters."""
@@ -144,20 +188,22 @@ class SearchScheduler(Scheduler):
 
     def observe(self, trial: Trial) -> None:
         self._standings.add(trial)
-        cost = None if trial.added else self._budget.observe(trial)
-        curve = self._pruner.observe(trial) if self._pruner and _comparable(trial) else None
-        if (row := self._rows.pop(trial.number, None)) is None:
+        cost = None if trial.added else self._budget.observe(trial, self._worth(trial))
+        pruner = self._pruner if _comparable(trial) and self._has_whole_curve(trial) else None
+        curve = pruner.observe(trial) if pruner else None
+        if (row := self._rows.get(trial.number)) is None:
             return
-        history, trials = self._history, [trial]
-        if self._fixed and not trial.is_set_aside:
-            trials = [each for each in self._standings.point(trial.params).deciding if each.repeat < self._fixed.count]
-        if self._fixed and len(trials) != self._fixed.count:
+        history, trials, fixed = self._history, [trial], self._fixed if self._space.share(trial.params) == 1 else None
+        if fixed and not trial.is_set_aside:
+            trials = [each for each in self._standings.point(trial.params).deciding if each.repeat < fixed.count]
+        if fixed and len(trials) != fixed.count:
             return
         if cost and self._budget.weighs_cost:
             history.costs[row] = cost._replace(amount=cost.amount * len(trials))
-        history.finish(
-            row, self._results(trials), None if curve is None else np.array(curve), trial.status == "stopped"
-        )
+        stopped = min(1, (trial.steps or 1) / pruner.max_steps) if pruner and trial.status == "stopped" else None
+        history.finish(row, self._results(trials), None if curve is None else np.array(curve), stopped)
+        if trial.is_set_aside:  # its checkpoint is of other code or data
+            history.promotable.discard(row)
         if self._auto and (noise := self._standings.noise):
             history.noise[row] = noise
 
@@ -171,11 +217,13 @@ class SearchScheduler(Scheduler):
         return [*map(mean, columns), *excess]
 
     def ending(self, elapsed: float) -> str | None:
-        return self._budget.spent(elapsed)
+        return None if self._proposer.owes_a_whole_trial else self._budget.spent(elapsed)
 
     def trials_left(self, elapsed: float) -> int | None:
         if self.ending(elapsed) or (self._exhausted and not self._repeats):
             return 0
+        if self._space.fidelity:
+            return None
         limits = [self._experiment.budget.trials, None if self._since else self._most]
         return min((max(0, limit - self._budget.begun) for limit in limits if limit), default=None)
 

@@ -29,6 +29,8 @@ def trial_of(begun: Running, outcome: Outcome, attempts: int = 1) -> Trial:
         origin=outcome.origin,
         repeat=begun.repeat,
         held_out=begun.held_out,
+        parent=begun.parent,
+        stop_at=begun.stop_at,
         seed=begun.seed,
         attempts=attempts,
         worker=begun.worker,
@@ -55,6 +57,17 @@ def score(trial: Trial, experiment: Experiment, inputs: InputState, in_space: bo
     return trial
 
 
+def inherit_best_step(trial: Trial, parent: Trial, goal: Goal) -> None:
+    """A trial that goes on from another has that one's steps behind it."""
+    theirs, name = (parent.scores or {}).get("best", parent.metrics), goal.metrics[0]
+    if trial.curve and not trial.failed and is_number(theirs.get(name)):
+        trial.scores = trial.scores or dict.fromkeys(["last", "best"], trial.metrics)
+        ours = trial.scores["best"]
+        if not is_number(ours.get(name)) or goal.loss(theirs[name]) < goal.loss(ours[name]):
+            trial.scores["best"] = theirs
+            trial.origin = parent.origin if goal.score == "best" else trial.origin
+
+
 def _describe_steps(trial: Trial, goal: Goal) -> None:
     """Which step was the best, or how far the steps of a mean are spread."""
     trial.best_step = trial.std = None
@@ -72,11 +85,17 @@ def _describe_steps(trial: Trial, goal: Goal) -> None:
 def _unranked(trial: Trial, experiment: Experiment, in_space: bool) -> Unranked | None:
     if not in_space:
         return "space"
+    if experiment.search_space.share(trial.params) < 1 and (trial.failed or _has_metrics(trial, experiment.goal)):
+        return "fidelity"
     if trial.status != "ok":
         return None
-    if trial.value is None and not all(is_number(trial.metrics.get(name)) for name in experiment.goal.metrics):
+    if not _has_metrics(trial, experiment.goal):
         return "metric"
     return None if all(rule.holds(trial.metrics) for rule in experiment.requirements) else "require"
+
+
+def _has_metrics(trial: Trial, goal: Goal) -> bool:
+    return trial.value is not None or all(is_number(trial.metrics.get(name)) for name in goal.metrics)
 
 
 def constant_metrics(trial: Trial) -> Metrics:

@@ -18,7 +18,7 @@ from hptune.storage.trial import Metrics, Running, Trial
 from hptune.study.declared import declared_inputs
 from hptune.study.retention import Retention
 from hptune.study.scheduler import Scheduler, SearchScheduler
-from hptune.study.scoring import rescore, score, trial_of
+from hptune.study.scoring import inherit_best_step, rescore, score, trial_of
 from hptune.values import Params
 
 MakeScheduler = Callable[[Experiment, Log], Scheduler]
@@ -50,7 +50,7 @@ class Study:
         # For `reproducible`: trial n is planned from the trials up to n - lag, whichever others have finished.
         self._lag = (experiment.workers or 1) if experiment.reproducible else 0
         self._unobserved: deque[int] = deque()  # with a lag, the trials whose results the scheduler has yet to hear
-        self._retention = Retention(log, self.job, experiment.keep) if experiment.keep and inputs else None
+        self._retention = Retention(self.storage, self.job, experiment.keep) if experiment.keep and inputs else None
 
     @cached_property
     def scheduler(self) -> Scheduler:
@@ -84,6 +84,8 @@ class Study:
             self._observe_up_to(self._number)  # the last results may call for repeats, or change the leader
             trial = self._new_trial()
         if trial:
+            if trial.parent is not None and self.log.trials[trial.parent].checkpoint_deleted:
+                trial.parent = None  # so it trains from the start
             self.scheduler.begin(trial)
             self._number = next(self._numbers)
             if self._lag:
@@ -114,8 +116,8 @@ class Study:
         return self.start(trial) if (trial := self.propose(not self.log.running)) else None
 
     def task(self, trial: Running) -> Task:
-        rule, again = self.scheduler.pruning_rule(), trial.number in self.resumed
-        return Task(trial.number, trial.params, self.log.seed_of(trial), rule, self.log.state.form, again)
+        rule, again = self.scheduler.pruning_rule(trial), trial.number in self.resumed
+        return Task(trial.number, trial.params, self.log.seed_of(trial), rule, self.log.state.form, again, trial.parent)
 
     def ending(self) -> str:
         return self.scheduler.ending(self.storage.elapsed()) or self.scheduler.exhaustion()
@@ -136,10 +138,12 @@ class Study:
 
     def drop_work_on_other_inputs(self, trial: Running) -> None:
         """Before a further attempt, which must not go on from steps or checkpoints of another version."""
-        if not self.log.state.inputs.accepts(trial.version):
+        parent = None if trial.parent is None else self.log.trials.get(trial.parent)
+        if not self.log.state.inputs.accepts(trial.version) or (parent and parent.is_set_aside):
             move_aside(folder := self.job.folder_name(trial.number))
             forget_steps(folder)
             trial.version, trial.curve = 0, []
+            trial.parent = trial.parent if parent and not parent.is_set_aside else None
             self.storage.record(Event(started=trial))
 
     def _note_inputs(self, outcome: Outcome, is_whole: bool) -> Loaded:
@@ -153,6 +157,8 @@ class Study:
         """Judge and record how a running trial has ended."""
         running, corrected = self.log.running[outcome.number], []
         trial = trial_of(running, outcome, attempts)
+        if trial.parent is not None:
+            inherit_best_step(trial, self.log.trials[trial.parent], self.experiment.goal)
         if self.inputs:
             loaded = self._note_inputs(outcome, outcome.status == "ok" and trial.number not in self.resumed)
             corrected = self.inputs.set_version(trial, loaded, check_now=running.asked_at is not None)
@@ -168,8 +174,16 @@ class Study:
             self._retention.add(trial)
         self._judge_anew(corrected)
         if self._retention and self.inputs and not self.inputs.unchecked:
-            self._retention.prune()
+            self._retention.prune(self._may_go_on)
         return trial
+
+    def _may_go_on(self) -> set[int]:
+        """The trials whose checkpoints a trial may yet start from."""
+        if not self.job.continues:
+            return set()
+        unfinished = [each for each in self.log.begun() if isinstance(each, Running) or each.failed]
+        parents = {each.parent for each in unfinished if each.parent is not None}  # a failed trial may be retried
+        return parents | {*self._unobserved} | self.scheduler.may_go_on(self.storage.elapsed())
 
     def _judge_anew(self, trials: list[Trial]) -> None:
         for trial in trials:
@@ -213,4 +227,4 @@ class Study:
             ]
             self._judge_anew(corrected + cleared)
         if self._retention:
-            self._retention.prune(at_end=True)
+            self._retention.prune(self._may_go_on, at_end=True)

@@ -7,7 +7,8 @@ import pytest
 
 from hptune.experiment.loading import load_experiment
 from hptune.experiment.model import STRATEGIES
-from tests.support import UNIT, simulate
+from tests import support
+from tests.support import UNIT
 
 WHEN_SGD = {"when": {"optimizer": "sgd"}}
 SPACES = {
@@ -49,7 +50,20 @@ SPACES = {
 }
 
 
-@pytest.fixture(params=STRATEGIES)
+def with_fidelity(space, strategy):
+    """asha and pbt need one. With equal bounds every trial is whole, and tests/study/test_fidelity.py has the rest."""
+    fidelity = {"type": "fidelity", "low": 1, "high": 1, "continues": True}
+    return space | {"epochs": fidelity} if strategy in ("asha", "pbt") else space
+
+
+def simulate(*arguments, space, strategy, **keys):
+    trials = support.simulate(*arguments, space=with_fidelity(space, strategy), strategy=strategy, **keys)
+    for trial in trials:
+        trial.params = {name: value for name, value in trial.params.items() if name != "epochs"}
+    return trials
+
+
+@pytest.fixture(params=[*STRATEGIES, "optuna.samplers.TPESampler"])
 def strategy(request):
     return {"name": "grid", "points": 9} if request.param == "grid" else request.param
 
@@ -82,6 +96,9 @@ def test_a_resume_goes_on_as_if_nothing_had_happened(strategy, kind, resume_at):
 
 @pytest.mark.parametrize("repeats", [2, "auto"])
 def test_a_resume_with_repeats(strategy, repeats):
+    if strategy == "pbt":
+        pytest.skip("it refuses repeats")
+
     def run(**options):
         rng = np.random.default_rng(0)
         keys = SPACES["continuous"] | {"strategy": strategy, "repeats": repeats}
@@ -141,7 +158,8 @@ def test_start_points_come_first_and_once(strategy):
 
 def test_through_the_command_line_thirty_and_thirty_are_sixty(project, strategy):
     code = "def f(params): return sum(len(str(value)) for value in params.values()) + params['a']"
-    space = SPACES["categorical"]["space"] | {"a": UNIT}
+    space = with_fidelity(SPACES["categorical"]["space"] | {"a": UNIT}, strategy)
+    strategy = {"name": "pbt", "population": 10} if strategy == "pbt" else strategy  # or else the budget sets it
     project.experiment(code, space=space, strategy=strategy, budget=60, maximize="score")
     project.run("--output", "whole.json")
     project.run("--budget", 30)

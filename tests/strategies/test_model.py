@@ -61,13 +61,17 @@ def test_the_kernel_is_its_formula(data):
     assert np.linalg.eigvalsh(found).min() > 0
 
 
-def test_the_gradient_is_that_of_the_marginal_likelihood(data):
+@pytest.mark.parametrize("has_cheap_trials", [False, True])
+def test_the_gradient_is_that_of_the_marginal_likelihood(data, has_cheap_trials):
+    data = data._replace(gaps=np.arange(len(data.y)) % 3 / 2 if has_cheap_trials else None)
+
     def likelihood(theta):
         kernel = Kernel(data, theta)
-        return multivariate_normal.logpdf(data.y, cov=kernel.noisy(covariance(kernel, data.points, data.points)))
+        scaled = kernel.scale(data.encoded())
+        return multivariate_normal.logpdf(data.y, cov=kernel.noisy(kernel(scaled, scaled).k))
 
     numeric = [(likelihood(THETA + step) - likelihood(THETA - step)) / 2e-5 for step in 1e-5 * np.eye(len(THETA))]
-    assert Kernel(data, THETA).gradient(encode(data.points), data.y) == pytest.approx(numeric, abs=1e-4)
+    assert Kernel(data, THETA).gradient(data.encoded(), data.y) == pytest.approx(numeric, abs=1e-4)
 
 
 def test_the_posterior_is_the_textbook_one(data):

@@ -55,7 +55,43 @@ def test_curves_that_cross_late_switch_the_stopping_off(project):
 def test_one_quick_starter_cannot_stop_all_others(project):
     code = "def f(x): yield from [x] * 19 + [-x]"
     trials = project.tune(code, start={"x": 0}, early_stopping={"max_steps": 20}, budget=12)
-    assert [trial["status"] for trial in trials] == ["ok"] + ["stopped"] * 5 + ["ok"] * 6
+    assert [trial["status"] for trial in trials] == ["ok", "stopped"] + ["ok"] * 10
+
+
+def test_folds_that_report_their_epochs_are_stopped_within_the_first(project):
+    code = """
+        import math
+        def f(x, trial):
+            ends = []
+            for hardness in (0, 0.15, -0.1, 0.05, 0.1):
+                for epoch in range(10):
+                    trial.report(loss := hardness + (x - 0.3) ** 2 + math.exp(-epoch / 2), epoch)
+                ends.append(loss)
+            return sum(ends) / 5
+    """
+    trials = project.tune(code, early_stopping={"max_steps": 50}, budget=30)
+    assert sum(trial["status"] == "stopped" and trial["steps"] <= 11 for trial in trials) > 15
+    assert project.best()["params"]["x"] == min((trial["params"]["x"] for trial in trials), key=lambda x: abs(x - 0.3))
+
+
+FOLDS = "def f(x): yield from (hardness + (x - 0.3) ** 2 for hardness in (0, 0.15, -0.1, 0.05, 0.1))"
+
+
+def test_folds_race_from_the_first(project):
+    trials = project.tune(FOLDS, score="mean", early_stopping={"max_steps": 5}, budget=20)
+    gaps = [abs(trial["params"]["x"] - 0.3) for trial in trials]
+    assert [trial["steps"] for trial in trials] == [5 if gap == min(gaps[: n + 1]) else 1 for n, gap in enumerate(gaps)]
+
+
+def test_under_a_budget_of_cost_bayes_opens_with_first_folds_and_completes_the_best(project):
+    code = "def f(x): yield from ({'score': fold + (x - 0.3) ** 2, 'paid': fold} for fold in range(1, 6))"
+    keys = {"strategy": "bayes", "minimize": "score", "cost": "paid", "budget": {"cost": 30}}
+    trials = project.tune(code, score="mean", early_stopping={"max_steps": 5}, **keys)
+    whole = next(trial for trial in trials if trial["status"] == "ok")
+    opening = trials[: whole["number"]]
+    assert len(opening) >= 8 and {(trial["steps"], trial["stop_at"]) for trial in opening} == {(1, 1)}
+    assert whole["params"] == min(opening, key=lambda trial: trial["curve"])["params"]
+    assert project.best()["steps"] == 5
 
 
 def test_early_stopping_resumes_exactly(project):

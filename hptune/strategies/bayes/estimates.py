@@ -1,4 +1,4 @@
-"""What a trial that was stopped early would have ended at."""
+"""What a trial that was cheap, or was stopped early, would have ended at."""
 
 import numpy as np
 
@@ -7,8 +7,28 @@ from hptune.strategies.base import History
 from hptune.strategies.constants import C
 
 
-def final_losses(history: History, rows: Array) -> tuple[Array, Array]:
-    """The losses of `rows`, with estimates for the stopped ones, and the standard errors of those."""
+def final_losses(history: History, rows: Array) -> tuple[Array, Array, Array | None]:
+    """The losses of `rows` on the scale of whole trials, their standard errors, and their gaps as in model.py."""
+    shares = history.shares[rows]
+    if history.space.fidelity and (history.paid[rows] < 1).any():
+        return _aligned(history.losses[rows], shares), np.zeros(len(rows)), np.log(shares) / np.log(C.cheap_share)
+    losses, errors = _from_curves(history, rows)
+    if history.folds:  # a mean of some folds errs as a sample's mean does
+        return losses, errors, C.fold_gap * (1 / shares - 1)
+    return losses, C.estimate_doubt * errors, None
+
+
+def _aligned(losses: Array, shares: Array) -> Array:
+    """Each fidelity's losses, moved so that its best ties with that of the highest. The model corrects the level."""
+    known = ~np.isnan(losses[:, 0])
+    highest = known & (shares == shares[known].max(initial=0))
+    for share in np.unique(shares[known & ~highest]):
+        level = known & (shares == share)
+        losses[level] += losses[highest].min(axis=0) - losses[level].min(axis=0)
+    return losses
+
+
+def _from_curves(history: History, rows: Array) -> tuple[Array, Array]:
     losses, errors = history.losses[rows], np.zeros(len(rows))
     if not history.stopped:
         return losses, errors
@@ -22,6 +42,9 @@ def final_losses(history: History, rows: Array) -> tuple[Array, Array]:
     for last in np.unique(lasts[lasts >= 0]):
         known, asked = (_level_and_gain(each / scale, last) for each in (curves, partial[lasts == last]))
         estimates, error = _regress(known, losses[whole, 0] / scale, asked)
+        if not history.folds:  # it was stopped for lagging, so an estimate that beats the best is wrong
+            best = losses[whole[0], 0] / scale
+            estimates = best + np.abs(estimates - best)
         losses[stopped[lasts == last], 0], errors[stopped[lasts == last]] = estimates * scale, error * scale
     return losses, errors
 
@@ -39,6 +62,4 @@ def _regress(known: Array, finals: Array, asked: Array) -> tuple[Array, float]:
     for _ in range(3):
         weights = np.linalg.pinv(x.T @ x + variance * np.eye(2)) @ x.T @ y
         variance = (np.sum((y - x @ weights) ** 2) + doubt / 2 / len(x)) / freedom
-    estimates = asked[:, 0] + gains.mean() + (asked - centre) @ weights
-    # It was stopped for lagging, so an estimate that beats the best is wrong.
-    return finals.min() + np.abs(estimates - finals.min()), float(np.sqrt(variance))
+    return asked[:, 0] + gains.mean() + (asked - centre) @ weights, float(np.sqrt(variance))

@@ -25,7 +25,7 @@ class Evidence(NamedTuple):
 
 def gather(history: History, rows: Array, features: Features, local: bool, rng: np.random.Generator) -> Evidence:
     """From finished `rows`: those near the best if `local`, else the best and a sample of the others."""
-    losses, errors = final_losses(history, rows)
+    losses, errors, gaps = final_losses(history, rows)
     noise = history.noise.get(rows.max(), 0.0)
     long = len(rows) > C.long_from
     order = _best_first(losses, history.excess[rows], rng)
@@ -36,19 +36,21 @@ def gather(history: History, rows: Array, features: Features, local: bool, rng: 
         # Early trials roamed, and late ones crowd together, so the sample leans to the early ones.
         order = np.append(best, rest[np.argsort(rng.random(len(rest)) * (rows[rest] + C.cap))[: C.cap - len(best)]])
     rows, losses, errors = rows[order], losses[order], errors[order] + noise
+    gaps = None if gaps is None else gaps[order]
     points, excess, failed = history.points[rows], history.excess[rows], np.isnan(losses[:, 0])
     frame = features.around(points, long and rng.random() < C.turning) if local else features.whole
 
     limits = {FAILURE: Data(features, frame, points, np.where(failed, 1.0, -1.0))} if failed.any() else {}
     for index, column in enumerate(excess.T):
         if (known := ~np.isnan(column)).any():
-            limits[index] = Data(features, frame, points[known], warp_excess(column[known]))
+            own_gaps = None if gaps is None else gaps[known]
+            limits[index] = Data(features, frame, points[known], warp_excess(column[known]), gaps=own_gaps)
     targets = []
     for metric, column in enumerate(losses.T):
         warped = warp_losses(column)
         known_noise = warp_errors(errors, column, warped) ** 2
         # Further metrics are mostly prices, such as memory, for which larger counts are no better.
-        targets.append(Data(features, frame, points, warped, known_noise, is_loss=metric == 0))
+        targets.append(Data(features, frame, points, warped, known_noise, is_loss=metric == 0, gaps=gaps))
     return Evidence(frame, targets, limits, ~failed & ~(excess > 0).any(axis=1), points[: C.parents])
 
 

@@ -1,6 +1,7 @@
 """Points as the model sees them."""
 
 from collections import Counter
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,9 @@ SHAPES = 4  # basis functions for each number
 MAX_RATIO = 50  # of a range's bounds, for the input warp
 
 
+Guides = Callable[[Array], Array]  # earlier searches by points: the losses that they predict
+
+
 class Frame(NamedTuple):
     """The box in the unit cube that a model is about."""
 
@@ -28,12 +32,14 @@ class Encoded(NamedTuple):
     coordinates: Array  # for distances
     basis: Array  # functions of one parameter each, and then the shared ones
     trend: Array  # the prior mean of a loss
+    gaps: Array | None = None  # how far each falls short of a whole trial, unless none does
 
 
 class Features:
     """Each column has an owner: the parameter whose length scale applies to it."""
 
-    def __init__(self, space: Space) -> None:
+    def __init__(self, space: Space, guides: Guides | None = None) -> None:
+        self._guides, self._searches = guides, len(guides(np.full((1, len(space)), 0.5))) if guides else 0
         dimensions, free = list(space.dimensions.values()), space.spacing < 1
         self.space, self.whole = space, Frame(np.full(len(space), 0.5), np.ones(len(space)))
         self.parents = np.isin(space.names, [parent for parents in space.conditions.values() for parent in parents])
@@ -60,7 +66,7 @@ class Features:
         labels = [(kinds[owner], term) for owner, term in zip(self.basis_owners, terms, strict=True)]
         shared = {label: n for n, label in enumerate(label for label, uses in Counter(labels).items() if uses > 1)}
         self._sums = (np.array([shared.get(label, -1) for label in labels])[:, None] == np.arange(len(shared))) * 1.0
-        self.shared = len(shared) + 1  # and the trend is one too
+        self.shared = len(shared) + 1 + self._searches  # the trend is one too, and so is each earlier search
 
         # How many parameters are active when each one is. Scaled by this, a branch's size earns it no trials.
         active = ~np.isnan(space.snap(np.random.default_rng(0).random((512, len(space))))) & free
@@ -107,7 +113,12 @@ class Features:
         basis = np.hstack([t * 3**0.5, parabola * C.quadratic, *rises, hot])
         trend = (t @ self._slopes + t**2 @ self._curvatures) * (frame is self.whole)
         coordinates = np.hstack([x, C.inactive * ~np.isnan(points[:, self._optional]), hot * 0.5**0.5])
-        return Encoded(coordinates, np.hstack([basis, basis @ self._sums, C.trend_sd * trend[:, None]]), trend)
+        shared = [basis @ self._sums, C.trend_sd * trend[:, None]]
+        if self._guides:
+            guides = np.zeros((len(points), self._searches)) if frame is not self.whole else self._guides(points).T
+            trend = trend + C.guide_weight * guides.mean(axis=1)
+            shared = [shared[0], C.trend_sd * trend[:, None], C.guide_sd * guides / self._searches**0.5]
+        return Encoded(coordinates, np.hstack([basis, *shared]), trend)
 
 
 def _ratio(dimension: Dimension) -> float:

@@ -5,6 +5,9 @@
     r = √3 |(z(x) - z(x')) / lengths|      a Matérn-3/2 kernel on the coordinates z
     a = Σ amplitudeᵢ² φᵢ(x) φᵢ(x')         a linear model in the basis functions φ; a² holds their products in pairs
 
+A cheap trial falls short of a whole one by a gap g. Two of them stray from f together: with G = min(g, g'), all of k
+but LEVEL is multiplied by 1 + bias · G, and shift · G is added. The bias is fitted, and says how far to trust them.
+
 `Features` gives z, φ and the prior mean m. The formulas for the posterior and for the marginal likelihood are those
 of Rasmussen and Williams, Gaussian Processes for Machine Learning, chapters 2 and 5.
 """
@@ -31,6 +34,10 @@ class Data(NamedTuple):
     y: Array
     known_noise: Array | float = 0.0  # variance that some points have on top of the fitted noise
     is_loss: bool = False  # then the prior mean applies; otherwise m is 0
+    gaps: Array | None = None
+
+    def encoded(self) -> Encoded:
+        return self.features(self.points, self.frame)._replace(gaps=self.gaps)
 
 
 class Terms(NamedTuple):
@@ -39,6 +46,8 @@ class Terms(NamedTuple):
     r: Array
     decay: Array  # signal · exp(-r)
     a: Array
+    bias: Array | float = 0.0  # this and the shift are times G
+    shift: Array | float = 0.0
 
     @property
     def matern(self) -> Array:
@@ -46,7 +55,11 @@ class Terms(NamedTuple):
 
     @property
     def k(self) -> Array:
-        return LEVEL + self.matern + self.a * (1 + C.interaction * self.a)
+        return LEVEL + self.shift + self.shape * (1 + self.bias) if np.ndim(self.bias) else LEVEL + self.shape
+
+    @property
+    def shape(self) -> Array:
+        return self.matern + self.a * (1 + C.interaction * self.a)
 
 
 class Kernel:
@@ -66,8 +79,8 @@ class Kernel:
     def set(self, theta: Array) -> None:
         features, lengths, variances = self._data.features, theta[:-VARIANCES], theta[-VARIANCES:]
         self.lengths = self._prior_lengths * np.exp(lengths)
-        self.signal, additive, shared, self.noise = np.exp(
-            variances + np.array([C.signal, C.additive, C.shared, C.noise])
+        self.signal, additive, shared, self.noise, self.bias = np.exp(
+            variances + np.array([C.signal, C.additive, C.shared, C.noise, C.bias])
         )
         # A parameter with a short length scale matters, so its basis functions get more of the variance too.
         own = (np.sqrt(additive) * self._prior_amplitudes * np.exp(-C.coupling * lengths))[features.basis_owners]
@@ -75,12 +88,16 @@ class Kernel:
         self._stretch = 3**0.5 / self.lengths[features.owners]
 
     def scale(self, encoded: Encoded) -> Encoded:
-        return Encoded(encoded.coordinates * self._stretch, encoded.basis * self._amplitudes, encoded.trend)
+        return Encoded(encoded.coordinates * self._stretch, encoded.basis * self._amplitudes, *encoded[2:])
 
     def __call__(self, left: Encoded, right: Encoded) -> Terms:
         """Between scaled points."""
         r = _distances(left.coordinates, right.coordinates)
-        return Terms(r, self.signal * np.exp(-r), left.basis @ right.basis.T)
+        terms = Terms(r, self.signal * np.exp(-r), left.basis @ right.basis.T)
+        if left.gaps is None or right.gaps is None:
+            return terms
+        gaps = np.minimum.outer(left.gaps, right.gaps)
+        return terms._replace(bias=self.bias * gaps, shift=C.shift * gaps)
 
     def variances(self, scaled: Encoded) -> Array:
         return Terms(np.zeros(1), self.signal, squares(scaled.basis)).k
@@ -98,14 +115,18 @@ class Kernel:
         inverse = np.linalg.inv(self.noisy(terms.k))
         alpha = inverse @ y
         w = np.outer(alpha, alpha) - inverse  # twice the gradient by the covariance
+        by_noise, by_bias = self.noise * w.trace(), 0.0
+        if np.ndim(terms.bias):
+            by_bias, w = float(np.vdot(w, terms.shape * terms.bias)), w * (1 + terms.bias)
         pull = w * terms.decay
         by_coordinate = pull.sum(axis=0) @ (z * z) - np.einsum("ij,ij->j", z, pull @ z)
         by_basis = np.einsum("ij,ij->j", basis, (w * (1 + 2 * C.interaction * terms.a)) @ basis)
         by_own, by_shared = by_basis[: -features.shared], by_basis[-features.shared :]
         lengths = np.bincount(features.owners, by_coordinate, len(self.lengths))
         lengths = lengths - C.coupling * np.bincount(features.basis_owners, by_own, len(self.lengths))
-        by_noise = self.noise * w.trace()
-        return np.append(lengths, np.array([np.vdot(w, terms.matern), by_own.sum(), by_shared.sum(), by_noise]) / 2)
+        return np.append(
+            lengths, np.array([np.vdot(w, terms.matern), by_own.sum(), by_shared.sum(), by_noise, by_bias]) / 2
+        )
 
 
 def _distances(a: Array, b: Array) -> Array:
@@ -117,7 +138,7 @@ def _distances(a: Array, b: Array) -> Array:
 
 def fit(data: Data, steps: int | None = None) -> Array:
     """The most probable theta under normal priors, by Rprop, which needs neither a line search nor SciPy."""
-    kernel, encoded = Kernel(data), data.features(data.points, data.frame)
+    kernel, encoded = Kernel(data), data.encoded()
     y = data.y - data.is_loss * encoded.trend
     sd = np.append(np.full(len(kernel.lengths), C.length_sd), C.variance_sds)
     theta, step, previous = np.zeros(len(sd)), C.first_step * sd, np.zeros(len(sd))
@@ -135,11 +156,13 @@ class Process:
     def __init__(self, data: Data, theta: Array | None, pending: Array | None = None) -> None:
         self.data, self.kernel, n = data, Kernel(data, theta), len(data.y)
         points = data.points if pending is None else np.vstack([data.points, pending])
-        self._seen = seen = self.kernel.scale(data.features(points, data.frame))
+        gaps = None if data.gaps is None else np.append(data.gaps, np.zeros(len(points) - n))
+        self._seen = seen = self.kernel.scale(data.features(points, data.frame)._replace(gaps=gaps))
         covariance = self.kernel(seen, seen).k
         self._whiten = whitener(self.kernel.noisy(covariance))
         self._alpha = self._whiten[:, :n] @ ((data.y - data.is_loss * seen.trend[:n]) @ self._whiten[:n, :n])
-        self.fitted = self._mean(seen, covariance)  # at the points, and then at the pending ones
+        cross = covariance if gaps is None else self.kernel(seen._replace(gaps=None), seen).k
+        self.fitted = self._mean(seen, cross)  # of whole trials at the points, and then at the pending ones
 
     def _mean(self, encoded: Encoded, cross: Array) -> Array:
         return self.data.is_loss * encoded.trend + cross @ self._alpha

@@ -1,14 +1,17 @@
 """When to fit, when to plan, and what a candidate's score is made of."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from hptune.space.dimensions import Array
 from hptune.space.space import Space
 from hptune.strategies.base import Candidates, History, Strategy, latin_hypercube
 from hptune.strategies.bayes.acquisition import Acquisition, Scoring
-from hptune.strategies.bayes.candidates import CandidateSearch, Score
+from hptune.strategies.bayes.candidates import CandidateSearch
+from hptune.strategies.bayes.cheap import at_share, next_share
 from hptune.strategies.bayes.evidence import Evidence, gather
-from hptune.strategies.bayes.features import Features
+from hptune.strategies.bayes.features import Features, Guides
 from hptune.strategies.bayes.model import Process, fit
 from hptune.strategies.bayes.pricing import pricing
 from hptune.strategies.constants import C
@@ -28,15 +31,27 @@ def stride(count: int, parts: int) -> int:
 class Bayes(Strategy):
     """Fits and batches happen at fixed counts and see only the rows before, so a resume makes the same ones."""
 
-    def __init__(self, space: Space, seed: int) -> None:
+    uses_fidelity = True
+
+    def __init__(self, space: Space, seed: int, guides: Guides | None = None) -> None:
         super().__init__(space, seed)
-        self._features, self._has_numbers = Features(space), bool(space.ordered.any())
+        self._features, self._has_numbers = Features(space, guides), bool(space.ordered.any())
         self._search = CandidateSearch(self._features, self.rng(0))
-        self.prior: Score | None = None  # the log weight that knowledge from elsewhere gives each point
         self._fitted: tuple[int, Thetas] | None = None
-        self._planned: tuple[int, Array] | None = None
+        self._planned: tuple[tuple[int, float], Array] | None = None
 
     def propose(self, history: History) -> Candidates:
+        if not history.has_cheap_trials:
+            yield from self._points(history, 1)
+            return
+        share = next_share(history)
+        if share == 1 and not history.has_whole_trial:
+            yield from self.completions(history)
+        for points in self._points(history, share):
+            yield from at_share(history, points, share)
+        yield from self.completions(history)
+
+    def _points(self, history: History, share: float) -> Iterator[Array]:
         count = len(history)
         if len(history.finished) < 2:
             points = self._opening(cheap=history.allowance is not None)
@@ -45,8 +60,8 @@ class Bayes(Strategy):
             return
         size = 1 if count < C.long_from else min(stride(count, C.batches), MAX_BATCH)
         start = count - count % size
-        if size == 1 or not self._planned or self._planned[0] != start:
-            self._planned = start, self._plan(history, start, size)
+        if size == 1 or not self._planned or self._planned[0] != (start, share):
+            self._planned = (start, share), self._plan(history, start, size, share)
         batch = self._planned[1]
         yield batch[count - start :][:1]
         yield batch
@@ -63,14 +78,14 @@ class Bayes(Strategy):
             points[:, features.counts] = C.cost_opening * (0.5 + points[:, features.counts].clip(0, 1))
         return points
 
-    def _plan(self, history: History, start: int, size: int) -> Array:
+    def _plan(self, history: History, start: int, size: int, share: float) -> Array:
         """A batch, and some spare points after it. Nothing while all results are alike: then chance does better."""
         rng, pending = self.rng(2, start), history.pending[:start]
         if pending.all():
             return history.points[:0]
         rows = np.flatnonzero(~pending)
         noisy = rows[-1] in history.noise  # then it takes more trials to tell the near ones apart
-        tried, price = history.points[:start], pricing(history, start, size > 1)
+        tried, price = history.points[:start], pricing(history, start, size > 1, share)
         age = price.age if price else start
         roams = start // size % (4 if age >= C.long_from else 2) == 0
         local = not roams and age >= (C.long_from if noisy else C.local_from) and self._has_numbers
@@ -84,8 +99,8 @@ class Bayes(Strategy):
         acquisition = Acquisition(losses, limits, evidence.counted, rng, self._scoring(age, noisy, roams))
 
         def weight(points: Array) -> Array:
-            prior = self.prior(points) if self.prior else self._search.turns_due(points, tried)
-            return prior + price(points) if price else prior
+            due = self._search.turns_due(points, tried)
+            return due + price(points) if price else due
 
         def score(points: Array) -> Array:
             return acquisition(self._features(points, evidence.frame)) + weight(points)
