@@ -48,6 +48,17 @@ def test_the_docs_own_strategy_runs(project):
     assert len(trials) == 30 and project.best()["value"] < 0.05
 
 
+def test_the_example_of_a_checkpoint_runs(project):
+    page = ROOT / "docs/fidelity.md"
+    project.write("train.py", blocks(page, "python")[0])
+    project.write("experiment.yaml", blocks(page, "yaml")[1])
+    project.run()
+    best = project.best()
+    assert best["parent"] is not None and best["value"] == pytest.approx(
+        (5 * (1 - 2 * best["params"]["lr"]) ** 27) ** 2
+    )
+
+
 def test_the_examples_of_ask_and_tell_run(project):
     page = ROOT / "docs/ask-and-tell.md"
     project.write("experiment.yaml", blocks(page, "yaml")[0])
