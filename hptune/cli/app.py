@@ -50,7 +50,9 @@ def options(
 def run(
     experiment: ExperimentFile = EXPERIMENT,
     budget: Annotated[str | None, Option(help="Trials in all, or a time such as 2h.")] = None,
-    strategy: Annotated[str | None, Option(help="bayes, grid, random, sobol, coordinate, genetic or cmaes.")] = None,
+    strategy: Annotated[
+        str | None, Option(help="bayes, grid, random, sobol, coordinate, genetic, cmaes, asha or pbt.")
+    ] = None,
     seed: Annotated[int | None, Option(help="The search's seed.", min=0)] = None,
     workers: Workers = None,
     output: Annotated[Path | None, Option("--output", "-o", help="The trial log.")] = None,
