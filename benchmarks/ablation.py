@@ -13,22 +13,16 @@ from hptune.strategies.constants import C
 
 # The value at which each has no effect.
 ABSENT = {
-    "spread": 1,
     "log_real_spread": 1,
-    "second_turn": 0,
-    "tail": 1,
     "input_warp": 0,
     "quadratic": 0,
     "boundary": 0,
     "plain_curvature": 0,
     "log_real_slope": 0,
-    "log_count_slope": 0,
-    "log_real_length": 0,
     "category_length": 0,
     "refinement": 0,
     "category_amplitude": 0,
     "parent_amplitude": 0,
-    "coupling": 1,
     "interaction": 0,
     "most_moved": 1,
     "locality": 0,

@@ -15,15 +15,12 @@ def fitted(value: Number, **step: float) -> Number:
 class Constants:
     # The opening
     log_count_opening: float = fitted(0.83, plus=0.07)  # the place in its range at which a log-scaled count opens
-    spread: float = fitted(1.41, times=1.3)  # how far the second point lies from the first
-    log_real_spread: float = fitted(0.26, times=1.5)  # a factor on that for a log-scaled real, such as a rate
+    log_real_spread: float = fitted(0.37, times=1.5)  # the share of its range over which a rate's second value lies
     branches_until: int = 16  # the trial up to which every branch of a conditional space is given a turn
     specials_from: int = 6  # the trial from which each special value of a range is given one too
-    second_turn: float = fitted(3.01, times=1.6)  # added to the score of a branch that has had one, among four or more
 
     # The warping of the losses
     linear_share: float = fitted(0.4, times=1.35)  # of the losses, the best, which keep their spacing
-    tail: float = fitted(1.03, times=1.35)  # how far the rest are stretched
     failure: float = 0.1  # how far beyond the worst a failure lies, as a share of the range
 
     # The features
@@ -37,13 +34,11 @@ class Constants:
     log_real_curvature: float = fitted(1.72, plus=0.3)  # a log-scaled real is presumed best well inside its range
     plain_curvature: float = fitted(0.48, plus=0.3)  # and so, less firmly, is a number on a plain scale
     log_real_slope: float = fitted(0.32, plus=0.2)  # too high a rate is worse than too low a one
-    log_count_slope: float = fitted(-0.195, plus=0.2)  # a larger log-scaled count is presumed better
     trend_sd: float = fitted(1.39, times=2)  # how freely the data rescale that mean, as a shared basis function
 
     # The priors of the kernel, normal in the logarithm
     length: float = fitted(0.1, times=1.35)  # for each active parameter
     length_sd: float = fitted(0.77, times=1.3)
-    log_real_length: float = fitted(-0.67, plus=0.3)  # added for a log-scaled real
     category_length: float = fitted(1.09, plus=0.4)
     refinement: float = fitted(0.109, plus=0.15)  # length scales fall as this power of the trials
     category_amplitude: float = fitted(-0.81, plus=0.35)  # of its basis functions
@@ -53,7 +48,6 @@ class Constants:
     shared: float = fitted(-0.69, plus=0.6)
     noise: float = fitted(-5.49, plus=0.8)
     variance_sds: tuple[float, ...] = (1.0, 1.5, 1.7, 1.2, 1.2)  # of those, and of the bias
-    coupling: float = fitted(0.97, plus=0.25)  # a parameter's amplitude falls as this power of its length scale
     interaction: float = fitted(0.23, times=1.8)  # the weight of the products of two basis functions
     steps: int = 7  # of the fit
     first_step: float = 0.42  # in prior standard deviations
@@ -107,21 +101,21 @@ class Constants:
     guide_sd: float = 1.5  # how freely the data weigh each of them, as a shared basis function
 
     # The model of cost, in its logarithm
-    cost_power: float = fitted(0.158, plus=0.2)  # cost is presumed to grow as this power of each count
-    cost_power_sd: float = fitted(0.51, times=1.5)
-    cost_other_sd: float = fitted(0.46, times=1.6)  # across another number's range, or for a category's value
+    cost_power: float = fitted(0.109, plus=0.2)  # cost is presumed to grow as this power of each count
+    cost_power_sd: float = fitted(0.52, times=1.5)
+    cost_other_sd: float = fitted(0.45, times=1.6)  # across another number's range, or for a category's value
     cost_branch_sd: float = 1.0  # for a category that switches other parameters on
     cost_curvature: float = 0.5  # of what the power law leaves out
     cost_noise: float = 0.2
 
     # The search under a budget of time or cost
-    cost_opening: float = fitted(0.26, times=1.8)  # the place in its range at which a count opens
-    cost_weight: float = fitted(2.42, times=1.5)  # the power of the cost by which improvement is divided at first
-    cost_cooling: float = fitted(1.05, times=1.8)  # it falls as this power of the share of the budget that is left
-    cost_caution: float = fitted(1.42, plus=0.6)  # standard deviations by which the unknown is presumed dearer
+    cost_opening: float = fitted(0.22, times=1.8)  # the place in its range at which a count opens
+    cost_weight: float = fitted(3.86, times=1.5)  # the power of the cost by which improvement is divided at first
+    cost_cooling: float = fitted(0.6, times=1.8)  # it falls as this power of the share of the budget that is left
+    cost_caution: float = fitted(1.84, plus=0.6)  # standard deviations by which the unknown is presumed dearer
     cost_floor: float = 0.3  # added to each cost, in budgets for one trial
-    cost_growth: float = fitted(0.041, times=1.8)  # added too, as a share of what has been spent
-    cost_worth: float = fitted(3.56, times=1.8)  # the trials that the cost of an average one counts as
+    cost_growth: float = fitted(0.045, times=1.8)  # added too, as a share of what has been spent
+    cost_worth: float = fitted(3.67, times=1.8)  # the trials that the cost of an average one counts as
 
 
 C = Constants()

@@ -85,10 +85,10 @@ def test_the_posterior_is_the_textbook_one(data):
     assert model.covariance(encode(asked)) == pytest.approx(joint)
 
 
-def test_the_prior_mean_favours_a_middling_rate_and_a_large_count():
+def test_the_prior_mean_favours_a_middling_rate():
     keys = {"space": {"rate": PARAMETERS["rate"], "rounds": {"type": "int", "low": 10, "high": 1000, "log": True}}}
     features = Features(load_experiment(keys, purpose="count").search_space)
-    points = np.array([[0.5, 1], [0.5, 0], [0, 0], [1, 0]])
+    points = np.array([[0.5, 0], [0, 0], [1, 0]])
     assert (np.diff(features(points, features.whole).trend) > 0).all()
 
 

@@ -11,7 +11,6 @@ from hptune.strategies.bayes.features import Features, Frame
 from hptune.strategies.constants import C
 
 PRIORITY = 100  # outweighs the difference between two scores
-MANY_BRANCHES = 4
 
 Score = Callable[[Array], Array]
 
@@ -20,12 +19,11 @@ class CandidateSearch:
     def __init__(self, features: Features, rng: np.random.Generator) -> None:
         self._features, self.space = features, features.space
         self._mix = rng.random(len(self.space))
-        # The columns at which the space splits into branches, and into how many.
-        self._forks = {
-            column: dimension.size or 0
+        self._forks = [  # the columns at which the space splits into branches
+            column
             for column, (name, dimension) in enumerate(self.space.dimensions.items())
             if features.parents[column] and not dimension.ordered and name not in self.space.conditions
-        }
+        ]
         self._specials = [
             (column, unit)
             for column, dimension in enumerate(self.space.dimensions.values())
@@ -73,13 +71,12 @@ class CandidateSearch:
         return new
 
     def turns_due(self, points: Array, tried: Array) -> Array:
-        """What a point gains while its branch or special value is new. A hopeless branch gets no second turn."""
+        """What a point gains while its branch or special value is new."""
         due = np.zeros(len(points))
         if len(tried) >= C.branches_until:
             return due
-        for column, size in self._forks.items():
-            turns = (points[:, [column]] == tried[:, column]).sum(axis=1)
-            due += PRIORITY * (turns == 0) + C.second_turn * (turns == 1) * (size >= MANY_BRANCHES)
+        for column in self._forks:
+            due += PRIORITY * ~(points[:, [column]] == tried[:, column]).any(axis=1)
         # A special value lies at a bound, where the prior mean is poor, and the range says little about it.
         for column, unit in self._specials if len(tried) >= C.specials_from else ():
             due += PRIORITY * np.isclose(points[:, column], unit) * (not np.isclose(tried[:, column], unit).any())

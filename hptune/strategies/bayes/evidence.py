@@ -49,7 +49,7 @@ def gather(history: History, rows: Array, features: Features, local: bool, rng: 
     for metric, column in enumerate(losses.T):
         warped = warp_losses(column)
         known_noise = warp_errors(errors, column, warped) ** 2
-        # Further metrics are mostly prices, such as memory, for which larger counts are no better.
+        # Further metrics are mostly prices, such as memory, of which the prior mean says nothing.
         targets.append(Data(features, frame, points, warped, known_noise, is_loss=metric == 0, gaps=gaps))
     return Evidence(frame, targets, limits, ~failed & ~(excess > 0).any(axis=1), points[: C.parents])
 

@@ -72,7 +72,7 @@ class Features:
         active = ~np.isnan(space.snap(np.random.default_rng(0).random((512, len(space))))) & free
         sizes = active.sum(axis=1).clip(1)
         self.dimensionality: Array = (sizes @ active + sizes.mean()) / (active.sum(axis=0) + 1)
-        slopes = C.log_real_slope * self.log_reals + C.log_count_slope * self.log_counts
+        slopes = C.log_real_slope * self.log_reals
         curvatures = C.log_real_curvature * self.log_reals + C.plain_curvature * ~logs
         self._slopes, self._curvatures = (np.array([slopes, curvatures]) / np.sqrt(self.dimensionality))[
             :, self.numbers

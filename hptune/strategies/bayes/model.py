@@ -69,7 +69,7 @@ class Kernel:
         self._data, features = data, data.features
         category, self._active = ~features.space.ordered, features.active(data.points)
         self._prior_lengths = C.length * features.dimensionality
-        self._prior_lengths *= np.exp(C.category_length * category + C.log_real_length * features.log_reals)
+        self._prior_lengths *= np.exp(C.category_length * category)
         if data.frame is features.whole:
             self._prior_lengths *= (min(len(data.y), C.local_from) / USUAL_TRIALS) ** -C.refinement
         amplitudes = C.category_amplitude * category + C.parent_amplitude * features.parents
@@ -83,7 +83,7 @@ class Kernel:
             variances + np.array([C.signal, C.additive, C.shared, C.noise, C.bias])
         )
         # A parameter with a short length scale matters, so its basis functions get more of the variance too.
-        own = (np.sqrt(additive) * self._prior_amplitudes * np.exp(-C.coupling * lengths))[features.basis_owners]
+        own = (np.sqrt(additive) * self._prior_amplitudes * np.exp(-lengths))[features.basis_owners]
         self._amplitudes = np.append(own, np.full(features.shared, np.sqrt(shared / self._active)))
         self._stretch = 3**0.5 / self.lengths[features.owners]
 
@@ -123,7 +123,7 @@ class Kernel:
         by_basis = np.einsum("ij,ij->j", basis, (w * (1 + 2 * C.interaction * terms.a)) @ basis)
         by_own, by_shared = by_basis[: -features.shared], by_basis[-features.shared :]
         lengths = np.bincount(features.owners, by_coordinate, len(self.lengths))
-        lengths = lengths - C.coupling * np.bincount(features.basis_owners, by_own, len(self.lengths))
+        lengths = lengths - np.bincount(features.basis_owners, by_own, len(self.lengths))
         return np.append(
             lengths, np.array([np.vdot(w, terms.matern), by_own.sum(), by_shared.sum(), by_noise, by_bias]) / 2
         )

@@ -69,7 +69,7 @@ class Bayes(Strategy):
     def _opening(self, cheap: bool) -> Array:
         """A central point, and one away from it. Where cost matters, further workers get small counts too."""
         rng, features, ordered = self.rng(1), self._features, self.space.ordered
-        spreads = C.spread**ordered * C.log_real_spread**features.log_reals
+        spreads = C.log_real_spread**features.log_reals
         offsets = (latin_hypercube(rng, 2, len(self.space)) - 0.5) * spreads
         offsets[0, ordered] = 0
         points = offsets + np.where(features.log_counts, C.log_count_opening, 0.5)

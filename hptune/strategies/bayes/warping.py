@@ -26,7 +26,7 @@ def warp_losses(losses: Array) -> Array:
         gaps = values[kept] / 2 - values[kept][-1] / 2  # halved, so that no difference overflows
         gaps /= -gaps[0] or 1
         gaps *= np.sqrt((ranks[kept] ** 2 @ counts[kept]) / (gaps**2 @ counts[kept] or 1))
-        levels = ranks * C.tail
+        levels = ranks.copy()
         levels[kept] = gaps
         warped[:] = levels[-1] + C.failure * (levels[-1] - levels[0])
         warped[known] = levels[inverse]
