@@ -76,7 +76,7 @@ def short_winner_warning(results: Results) -> str | None:
     full = results.experiment["early_stopping"]["max_steps"]
     return (
         f"Trial {trial.number} leads, but ended after only {count(trial.steps or 0, 'step')} where max_steps is {full}."
-        f" If it was cut short, run: hptune discard {trial.number}"
+        f" If that is its full length, lower max_steps. If it was cut short, run: hptune discard {trial.number}"
     )
 
 
@@ -91,7 +91,7 @@ def print_trial(results: Results, trial: Trial | Running) -> None:
         out(trial_headline(trial, results.goal))
     _print_values(trial.params)
     if trial.parent is not None:
-        out(f"It went on from the checkpoint of trial {trial.parent}.")
+        out(f"It went on from the checkpoint of trial {trial.parent}, whose time and steps are not counted here.")
     if schedule := results.schedule(trial):
         _print_schedule(schedule)
     if isinstance(trial, Trial):
@@ -108,7 +108,7 @@ def print_trial(results: Results, trial: Trial | Running) -> None:
     out(f"Folder: {shown(folder)}" + ("" if folder.is_dir() else " (not used)"))
     if isinstance(trial, Trial) and trial.origin and not trial.count:
         out(f"Read from: {trial.origin}")
-    if schedule:
+    if trial.parent is not None:
         out(f"To train it again: hptune rerun {shlex.quote(results.files.name)} {trial.number}")
     elif results.settings.command:
         from hptune.objectives.rerun_line import rerun_line

@@ -92,6 +92,8 @@ def _instead(word: str, known: Any) -> str:
 
 def _bad_tag(is_parameter: bool, given: dict[str, Any]) -> str:
     key, noun, known = ("type", "type", TYPES) if is_parameter else ("name", "strategy", STRATEGIES)
+    if not is_parameter and str(given.get(key)).endswith("Sampler"):
+        return f"for one of Optuna's samplers, write its path: optuna.samplers.{given[key]}"
     if given.get(key) is not None:
         return f"unknown {noun} '{given[key]}'. {_instead(str(given[key]), known)}"
     if is_parameter:

@@ -21,7 +21,7 @@ def rerun_number(folder: Path) -> int:
 def rerun_line(results: Results, trial: Trial | Running, folder: Path, args: Params | None = None) -> str | None:
     """It writes in `folder`, and does not start if that exists. `args` replace the experiment's."""
     settings = results.settings
-    if not settings.command:
+    if not settings.command or trial.parent is not None:  # only `hptune rerun` trains in stages
         return None
     invocation = Invocation(settings.command, settings.args if args is None else args, settings.config)
     own = results.files.trials / str(trial.number)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 from hptune.errors import HptuneError, InputError
 from hptune.execution.executor import Executor, Update
+from hptune.objectives.checkpoints import has_checkpoint
 from hptune.objectives.messages import Outcome, Task
 from hptune.runner.listener import Listener, Status
 from hptune.runner.signals import Signals
@@ -25,6 +26,10 @@ MAX_INTERRUPTIONS = 3  # of a trial that gets no further in between
 INTERRUPTED = (
     f"it was sent SIGTERM, was killed or lost its worker {MAX_INTERRUPTIONS + 1} times without reaching a new step."
     " On a queue, raise the walltime, or have the trial save checkpoints and number its steps"
+)
+NO_CHECKPOINT = (
+    "its fidelity continues, but a trial saved nothing in its own folder. Have the objective save its checkpoint in"
+    " trial.dir, and load it from there. Or remove continues"
 )
 TICK_SECONDS = 0.2
 NO_SPACE = os.strerror(errno.ENOSPC)
@@ -154,10 +159,19 @@ class Runner:
             self._handle_failure(assignment, update)
         elif update.form and form and (clash := form.clash(update.form)):
             self._leave_unfinished(assignment, update, InputError(clash, "command"))
+        elif self._lacks_a_checkpoint(update):
+            self._leave_unfinished(assignment, update, InputError(NO_CHECKPOINT, "space"))
         else:
             if update.form and not form:
                 self._learn(update.form)
             self._finish(assignment, update)
+
+    def _lacks_a_checkpoint(self, outcome: Outcome) -> bool:
+        """Only until a trial has shown that the objective saves one. A later trial may have diverged."""
+        job = self._study.job
+        if not job.continues or outcome.status != "ok" or has_checkpoint(job.folder_name(outcome.number)):
+            return False
+        return not any(trial.status == "ok" for trial in self._log.trials.values())
 
     def _learn(self, form: Form) -> None:
         """A trial's output has been read, so the experiment is right. The refused trials are read again."""

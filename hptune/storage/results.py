@@ -157,7 +157,9 @@ class Results:
         if any(trial.is_set_aside for trial in self.trials):
             return "No trial ranks: those that succeeded were discarded, or ran on changed code or data."
         if any(trial.is_cheap for trial in self.trials):
-            return "No whole trial has succeeded yet, and cheap ones do not rank. Run again, or raise the budget."
+            return (
+                "No whole trial has succeeded yet, and cheap ones do not rank. Raise the budget, or use --retry-failed."
+            )
         return "No trial ranks under the present space and metric. Raise the budget to run new ones."
 
     def __repr__(self) -> str:

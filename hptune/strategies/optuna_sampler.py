@@ -1,7 +1,8 @@
 """One of Optuna's samplers as a strategy."""
 
 import inspect
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 from optuna.trial import TrialState
 
+from hptune.errors import InputError
 from hptune.space.dimensions import Choices, Dimension, Interval
 from hptune.space.space import Space
 from hptune.strategies.base import Candidates, History, Strategy
@@ -25,7 +27,8 @@ class OptunaSampler(Strategy):
         super().__init__(space, seed)
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         seeded = {"seed": seed % 2**32} if "seed" in inspect.signature(make).parameters else {}
-        self._study = optuna.create_study(sampler=make(**seeded | options), directions=["minimize"] * metrics)
+        with _explained():
+            self._study = optuna.create_study(sampler=make(**seeded | options), directions=["minimize"] * metrics)
         self._distributions = {name: _distribution(dimension) for name, dimension in space.dimensions.items()}
         self._offer: tuple[optuna.Trial, Params] | None = None  # the last point, which may not have been taken
         self._running: dict[int, optuna.Trial] = {}  # by row
@@ -42,10 +45,11 @@ class OptunaSampler(Strategy):
 
     def _ask(self, history: History) -> Params:
         self._withdraw(history)
-        trial, params = self._study.ask(), Params()
-        for name, dimension in self.space.dimensions.items():
-            if self.space.is_active(name, params):
-                params[name] = _suggest(trial, name, dimension, self._distributions[name])
+        with _explained():
+            trial, params = self._study.ask(), Params()
+            for name, dimension in self.space.dimensions.items():
+                if self.space.is_active(name, params):
+                    params[name] = _suggest(trial, name, dimension, self._distributions[name])
         self._offer = trial, self.space.prune(params)
         return self._offer[1]
 
@@ -84,6 +88,15 @@ class OptunaSampler(Strategy):
                 self._study.tell(trial, state=TrialState.FAIL)
             else:
                 self._study.tell(trial, history.losses[row].tolist())
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        fix = "The keys beside its name are its arguments, so check them against Optuna's documentation"
+        raise InputError(f"Optuna's sampler raised {error!r}. {fix}", "strategy") from None
 
 
 def _distribution(dimension: Dimension) -> BaseDistribution:

@@ -17,6 +17,8 @@ class Own(Strategy):
         try:
             self._strategy = make(space, seed, **options)
             self._propose = self._strategy.propose
+        except InputError:
+            raise
         except Exception as error:
             fix = "It needs __init__(self, space, seed, **options) and propose(self, history)"
             raise InputError(f"the strategy could not be made: {error!r}. {fix}", "strategy") from None
@@ -31,5 +33,7 @@ class Own(Strategy):
                     yield params
                 else:
                     raise ValueError(f"{candidate} lacks an active parameter")
+        except InputError:
+            raise
         except Exception:
             raise RunError(f"The strategy failed:\n{traceback.format_exc()}".strip()) from None

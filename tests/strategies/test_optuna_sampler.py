@@ -41,6 +41,10 @@ def test_options_reach_the_sampler():
     assert eager[:4] == usual[:4] and eager[4] != usual[4]
     with pytest.raises(InputError, match="n_startup"):
         rates({"name": name, "n_startup": 4})
+    with pytest.raises(InputError, match="Optuna's sampler raised TypeError"):
+        rates({"name": name, "n_startup_trials": "five"})
+    with pytest.raises(InputError, match=name):
+        rates("TPESampler")
 
 
 @pytest.mark.filterwarnings("ignore")

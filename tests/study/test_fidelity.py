@@ -212,6 +212,12 @@ def test_keep_spares_what_may_go_on_and_a_kill_loses_nothing(project, strategy, 
     assert [path.parent.name for path in project.folder.glob("results.trials/*/model.pt")] == [str(best["number"])]
 
 
+@pytest.mark.parametrize("kind", [{}, {"command": "echo loss={x} epochs={epochs}"}], ids=["function", "command"])
+def test_continues_is_refused_where_the_first_trial_saves_nothing_in_its_folder(project, kind):
+    assert not project.tune("def f(x, epochs): return x", status=2, **KEYS | kind)
+    assert "saved nothing" in project.last.stderr
+
+
 def test_a_deleted_checkpoint_is_not_gone_on_from(project):
     before = len(project.tune(TRAIN, **KEYS | {"strategy": "asha", "keep": 1}))
     project.run("--budget", 12)
@@ -225,6 +231,8 @@ def test_best_prints_the_schedule_and_rerun_replays_it(project, kind):
     xs = trained_with(best, trials)
     assert len(set(xs)) > 1 and [stage["x"] for stage in best["schedule"]] == list(dict.fromkeys(xs))
     assert f"x={xs[0]}, epochs=" in project.cli("best").stdout
+    project.cli("report")
+    assert f"train.py {xs[-1]} 9" not in (project / "results.html").read_text()
     again = json.loads(project.cli("rerun", "--json", "--dir", "again").stdout)
     assert again["value"] == best["value"] and json.loads((project / "again/model.pt").read_text()) == xs
     project.cli("rerun", "--seeds", 2, "--set", "epochs=12", "--dir", "longer")
