@@ -73,7 +73,7 @@ class Pbt(Strategy):
             (params,) = self.space.decode(mutate(self.space, history.points[[row]], self._varied, SIGMA, rng))
             kept = {name: history.params[row][name] for name in params if name in history.params[row]}
             params = self.space.prune(kept | {n: params[n] for n in params if n not in kept or self._is_varied(n)})
-            if self.space.allows(params):
+            if self.space.allows(self.space.at(params, 1)):
                 yield Proposal(self.space.at(params, share), parent=row)
         yield from unchanged
 

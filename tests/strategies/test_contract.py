@@ -157,7 +157,11 @@ def test_start_points_come_first_and_once(strategy):
 
 
 def test_through_the_command_line_thirty_and_thirty_are_sixty(project, strategy):
-    code = "def f(params): return sum(len(str(value)) for value in params.values()) + params['a']"
+    code = """
+        def f(params, trial):
+            (trial.dir / "checkpoint").touch()
+            return sum(len(str(value)) for value in params.values()) + params["a"]
+    """
     space = with_fidelity(SPACES["categorical"]["space"] | {"a": UNIT}, strategy)
     strategy = {"name": "pbt", "population": 10} if strategy == "pbt" else strategy  # or else the budget sets it
     project.experiment(code, space=space, strategy=strategy, budget=60, maximize="score")

@@ -94,7 +94,7 @@ def test_a_finite_space_is_used_up(strategy):
 @pytest.mark.parametrize("strategy", ["bayes", "asha", "pbt"])
 def test_constraints_and_formulas_hold_at_every_fidelity(strategy):
     space = {"x": UNIT, "epochs": CONTINUES, "steps": {"type": "derived", "value": "100 * epochs"}}
-    trials = search(flattering, strategy=strategy, space=space, constraints="x * epochs <= 5")
+    trials = search(lambda x, **others: -x, strategy=strategy, space=space, constraints="x * epochs <= 5")
     assert all(t.params["steps"] == 100 * t.params["epochs"] and t.params["x"] * 9 <= 5 for t in trials)
 
 
