@@ -17,7 +17,7 @@ TIMM = (
 )
 BAR = "\r 50%|##  | 1/2 [00:01<00:01, 1.0it/s, loss=9]\r100%|####| 2/2 [00:02<00:00, 1.0it/s, loss={}]\n"
 # Stops whatever is above 0 at step 2 or 3, unless it gains fast.
-STRICT = PruningRule([Rival({2: 0.0, 3: 0.0}, (0.0,))], 4)
+STRICT = PruningRule([Rival({2: 0.0, 3: 0.0}, {2: 0.0, 3: 0.0}, (0.0,))], 4)
 
 
 def values(outcome, name="loss"):

@@ -88,7 +88,8 @@ def test_without_numbers_a_mean_starts_over_in_an_empty_folder(study_of, score):
 
 def test_without_numbers_an_interrupted_trial_is_not_stopped_early(study_of):
     study, poor = study_of(early_stopping={"max_steps": 10}), [9 - n / 100 for n in range(10)]
-    run_trial(study, [1 / n for n in range(1, 11)])
+    for _ in range(5):
+        run_trial(study, [1 / n for n in range(1, 11)])
     assert run_trial(study, poor).status == "stopped"
     assert run_trial(study, poor[:1], poor).status == "ok"
     assert run_trial(study, {0: poor[0]}, dict(enumerate(poor))).status == "stopped"

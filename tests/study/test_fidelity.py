@@ -240,7 +240,11 @@ def test_best_prints_the_schedule_and_rerun_replays_it(project, kind):
 
 
 def test_the_best_step_may_lie_in_an_earlier_part_of_the_training(project):
-    code = "def f(x, epochs): yield from ([x - 1] if epochs == 3 else []) + [x, x]"
+    code = """
+        def f(x, epochs, trial):
+            (trial.dir / "checkpoint").touch()
+            yield from ([x - 1] if epochs == 3 else []) + [x, x]
+    """
     project.tune(code, **KEYS | {"strategy": "asha", "score": "best"})
     assert project.best()["value"] == project.best()["params"]["x"] - 1
 
