@@ -4,54 +4,64 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from hptune.errors import HptuneError, InputError, RunError
+from hptune.errors import HptuneError, InputError, RunError, missing_extra
 
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Callable, Mapping
     from os import PathLike
 
-    from hptune.storage.results import Results
-    from hptune.study.manual import ManualStudy as Study
+    from hptune.api.results import SearchResults
+    from hptune.api.search_cv import SearchCV as SearchCV
+    from hptune.api.study import Study
+    from hptune.storage.trial import Trial
 
 __version__ = "0.1.0"
 __all__ = ["HptuneError", "InputError", "RunError", "Study", "load", "run"]
 
 
 def run(
-    experiment: str | PathLike[str] | Mapping[str, Any],
+    experiment: str | PathLike[str] | Mapping[str, Any] | None = None,
     *,
+    callback: Callable[[Trial, SearchResults], object] | None = None,
     restart: bool = False,
     retune: bool = False,
     resume: bool = False,
     retry_failed: bool = False,
     debug: bool = False,
     **overrides: Any,
-) -> Results:
+) -> SearchResults:
     """Run or resume an experiment, given as a file or a mapping. Further keywords replace its keys.
 
+    `callback` is called after each trial, and returns true to end the search.
     Raises InputError for bad input, and RunError where no trial succeeded or the run could not go on.
     """
-    from hptune.experiment.loading import load_experiment
-    from hptune.runner.run import run_experiment
-    from hptune.study.resume import IfExists
+    from hptune.api.run import run_from_python
 
-    if_exists = IfExists.of(resume=resume, restart=restart, retune=retune, retry_failed=retry_failed)
-    ending = run_experiment(load_experiment(experiment, overrides), if_exists, retry_failed=retry_failed, debug=debug)
-    ending.raise_problem()
-    return ending.results
+    flags = {"restart": restart, "retune": retune, "resume": resume, "retry_failed": retry_failed}
+    return run_from_python(experiment or {}, overrides, flags, callback, debug)
 
 
-def load(path: str | PathLike[str]) -> Results:
+def load(path: str | PathLike[str]) -> SearchResults:
     """Read a trial log, also while its run goes on."""
+    from hptune.api.results import SearchResults
     from hptune.storage.results import Results
 
-    return Results.read(path)
+    results = Results.read(path)
+    return SearchResults(lambda: results)
 
 
 def __getattr__(name: str) -> Any:
-    """`Study` is imported on first use, since every worker and command imports this module."""
+    """These are imported on first use, since every worker and command imports this module."""
     if name == "Study":
-        from hptune.study.manual import ManualStudy
+        from hptune.api.study import Study
 
-        return ManualStudy
+        return Study
+    if name == "SearchCV":
+        from importlib.util import find_spec
+
+        if not find_spec("sklearn"):
+            raise missing_extra("sklearn")
+        from hptune.api.search_cv import SearchCV
+
+        return SearchCV
     raise AttributeError(f"module 'hptune' has no attribute '{name}'")

@@ -26,6 +26,7 @@ MAY_IMPORT = {
     "runner": {"storage", "inputs", "objectives", "execution", "experiment", "study"},
     "scaffolding": {"space", "storage", "inputs", "experiment", "objectives"},
     "export": {"storage"},
+    "api": {"cli", "execution", "experiment", "objectives", "report", "runner", "storage", "study"},
     "report": {"objectives", "space", "storage", "experiment", "strategies"},
 }
 

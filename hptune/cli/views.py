@@ -31,9 +31,7 @@ def print_summary(results: Results, advise: bool = True) -> None:
     if results.ranked:
         print_ranking(results, results.ranked[: max(TOP, min(len(results.leaders), 3 * TOP))])
         out()
-    statuses = ", ".join(f"{number:,} {status}" for status, number in results.statuses.most_common())
-    out(f"{count(len(results.trials), 'trial')} in {duration(results.elapsed)}{': ' if statuses else ''}{statuses}.")
-    for line in _remarks(results):
+    for line in summary_lines(results):
         out(line)
     if advise and results.trials:
         from hptune.report.advice import advice
@@ -45,8 +43,11 @@ def print_summary(results: Results, advise: bool = True) -> None:
                 out(f"    {setting}")
 
 
-def _remarks(results: Results) -> list[str]:
-    lines = []
+def summary_lines(results: Results) -> list[str]:
+    statuses = ", ".join(f"{number:,} {status}" for status, number in results.statuses.most_common())
+    lines = [
+        f"{count(len(results.trials), 'trial')} in {duration(results.elapsed)}{': ' if statuses else ''}{statuses}."
+    ]
     if results.goal.tradeoff and results.leaders:
         lines.append(f"The first {len(results.leaders):,} are the Pareto front.")
     for reason, words in _UNRANKED.items():

@@ -13,36 +13,55 @@ from hptune.experiment.checks import check_runnable, check_search
 from hptune.experiment.foreign import other_format
 from hptune.experiment.messages import explain
 from hptune.experiment.model import Experiment, as_limits
-from hptune.experiment.space_checks import check_room, check_space
+from hptune.experiment.python_values import Namer
+from hptune.experiment.space_checks import check_room, check_space, check_without_space
 from hptune.experiment.yaml_reader import MAX_DEPTH, TOO_DEEP, Document, read_yaml
 from hptune.storage.files import restored
 from hptune.storage.log import Log
+
+MERGED = ("budget", "strategy")  # an override of these keeps what it does not name
 
 
 def load_experiment(
     source: str | os.PathLike[str] | Mapping[str, Any],
     overrides: Mapping[str, Any] | None = None,
     purpose: Literal["run", "check", "ask", "count"] = "run",
+    may_discover: bool = False,
 ) -> Experiment:
-    """Imports no user code. To `ask` needs no objective and no budget, and to `count` needs only `space`."""
+    """Imports no user code. To `ask` needs no objective and no budget, and to `count` needs only `space`.
+
+    With `may_discover`, a function needs no space.
+    """
     given = {**(source if isinstance(source, Mapping) else {}), **(overrides or {})}
     callables = {key: given[key] for key in ("objective", "setup") if callable(given.get(key))}
     overrides = {**(overrides or {}), **dict.fromkeys(callables, "given.callable")}
     if isinstance(source, Mapping):
-        document, file = Document("experiment", as_plain({k: v for k, v in source.items() if k not in callables})), None
+        document, file = Document("experiment", {}), None
+        keys = {key: value for key, value in source.items() if overrides.get(key) is None or key in MERGED}
     else:
-        document, file = read_yaml(Path(source)), Path(source).absolute()
+        document, file, keys = read_yaml(Path(source)), Path(source).absolute(), {}
     if not isinstance(document.data, dict):
         raise document.refusal(1, "expected keys such as objective and space. For an example, run: hptune init")
+    namer = Namer()
+    if not (given.get("command") or document.data.get("command")):  # which can take only text
+        named = namer.keys(keys | {key: value for key, value in overrides.items() if value is not None})
+        for each in (keys, overrides):
+            each.update({key: named[key] for key in ("space", "args", "start") if each.get(key) is not None})
+    document.data |= as_plain(keys)
     if line := other_format(document.data, document.name):
         raise Document(document.name).refusal(0, line)
     _override(document, as_plain(overrides))
     data = document.data = {key: value for key, value in document.data.items() if not _is_blank(key, value)}
+    if discovers := may_discover and "space" not in data and "objective" in data:
+        data["space"] = {}
     names = list(data["space"]) if isinstance(data.get("space"), dict) else []
 
     experiment, broken = _validate(document)
-    problems = list(check_space(experiment, data, whole=not broken & {"space", "args"}))
-    sound = not problems and not broken & {"space", "args"}
+    if discovers:
+        problems = list(check_without_space(experiment))
+    else:
+        problems = list(check_space(experiment, data, whole=not broken & {"space", "args"}))
+    sound = not problems and not discovers and not broken & {"space", "args"}
     if purpose != "count" and sound:
         problems += check_room(experiment)
     if purpose == "run" or (purpose == "check" and data.keys() & {"objective", "command"}):
@@ -58,6 +77,7 @@ def load_experiment(
     if not experiment.workers and not experiment.cluster:
         experiment.workers = len(experiment.gpus) or 1
     experiment._document, experiment._file, experiment._callables = document, file, callables
+    experiment._objects, experiment._discovers = namer.objects, discovers
     for key, function in callables.items():
         setattr(experiment, key, _name_of(function))
     return experiment

@@ -1,5 +1,6 @@
 """The experiment file's keys. These models validate it and make its JSON Schema."""
 
+import inspect
 import os
 import re
 import sys
@@ -22,6 +23,7 @@ from hptune.experiment.metrics import MetricSource
 from hptune.experiment.strategies import STRATEGIES, AnyStrategy, Dotted
 from hptune.experiment.yaml_reader import Document
 from hptune.objectives.messages import Job
+from hptune.objectives.objects import Objects
 from hptune.space.expressions import Expression
 from hptune.space.fidelity import Fidelity
 from hptune.space.parameters import (
@@ -42,6 +44,7 @@ from hptune.storage.trial import Goal
 
 MAX_PARAMETERS = 1000
 MAX_WORKERS = 4096
+RANGES = (Int, Uniform, LogUniform)  # those that Optuna has too
 
 
 def _seconds(value: Any) -> Any:
@@ -147,6 +150,7 @@ class Experiment(Model):
     workers: Annotated[StrictInt, Field(ge=1, le=MAX_WORKERS), AS_WHOLE] | None = Field(
         None, description="Trials at once."
     )
+    isolate: bool = Field(False, description="Run a Python caller's function in a worker, also where one is enough.")
     timeout: Duration | None = Field(None, description="Limit for one trial: seconds, or 90s, 10m, 1h30m.")
     grace: Duration = Field(30.0, description="The time between SIGTERM and SIGKILL.")
     retries: Index = Field(0, description="Further tries for a trial that fails.")
@@ -162,11 +166,39 @@ class Experiment(Model):
     _document: Document = PrivateAttr()
     _file: Path | None = PrivateAttr(None)
     _callables: dict[str, Callable[..., Any]] = PrivateAttr({})
+    _objects: Objects = PrivateAttr({})
+    _discovers: bool = PrivateAttr(False)
 
     @property
     def callables(self) -> dict[str, Callable[..., Any]]:
         """`objective` and `setup`, where a Python caller gave the thing itself. Their keys then hold only a name."""
         return self._callables
+
+    @property
+    def objects(self) -> Objects:
+        """Those among a Python caller's values that `space` and `args` hold only a name for."""
+        return self._objects
+
+    @property
+    def given(self) -> dict[str, Any]:
+        return self._callables | self._objects
+
+    @property
+    def runs_in_caller(self) -> bool:
+        """An `async` function needs an event loop of its own, and a notebook has one running already."""
+        needs_worker = self.isolate or self.timeout or self.cluster or self.gpus or self.trials_per_worker
+        tests = inspect.iscoroutinefunction, inspect.isasyncgenfunction
+        is_async = any(test(each) for test in tests for each in self._callables.values())
+        return "objective" in self._callables and self.workers == 1 and not (needs_worker or is_async)
+
+    @property
+    def discovers(self) -> bool:
+        """Whether no space was given. Then `space` grows by what the objective suggests."""
+        return self._discovers
+
+    def set_space(self, specs: dict[str, Any]) -> None:
+        self.space = Experiment.model_validate({"space": specs}).space
+        vars(self).pop("search_space", None)
 
     @cached_property
     def optional(self) -> list[str]:
@@ -220,7 +252,7 @@ class Experiment(Model):
             command=self.command,
             setup=self.setup,
             args=self.args,
-            names=list(self.space),
+            names=[] if self.discovers else list(self.space),
             goal=self.goal,
             needs=self.needed_metrics,
             folders=self.folders,
@@ -236,6 +268,8 @@ class Experiment(Model):
             grace=self.grace,
             observe=self.observe,
             continues=self.continues,
+            discovers=self.discovers,
+            bounds={n: (p.low, p.high) for n, p in self.space.items() if isinstance(p, RANGES) and self.repeats == 1},
         )
 
     def locate(self, error: InputError) -> InputError:

@@ -54,6 +54,19 @@ def check_space(experiment: Experiment, data: dict[str, Any], whole: bool) -> Pr
             yield ("start", index), str(error)
 
 
+def check_without_space(experiment: Experiment) -> Problems:
+    """What cannot work while the space is still growing."""
+    used = {
+        "constraints": experiment.constraints,
+        "learn_from": experiment.learn_from,
+        "repeats": experiment.repeats != 1,
+        "reproducible": experiment.reproducible,
+        "strategy": experiment.strategy.name == "grid",
+    }
+    for key in filter(used.get, used):
+        yield (key,), "this needs a space that is written out. Give one, or remove this"
+
+
 def _conditions(experiment: Experiment, names: list[str]) -> Problems:
     for name, parameter in experiment.space.items():
         for parent, values in parameter.when.items():

@@ -55,7 +55,8 @@ class Observer:
             hptune_observer.start(self._notes, self._ignored)
 
     def __exit__(self, *error: object) -> None:
-        hptune_observer.stop()
+        if self._notes:
+            hptune_observer.stop()
 
     def collect(self) -> Observation | None:
         """What has been noted since the last `take`."""

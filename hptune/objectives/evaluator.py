@@ -24,8 +24,8 @@ class Objective(Protocol):
         """Run `reporter.task`. An InputError ends the run, and leaves the trial to run again."""
 
 
-def load_objective(job: Job, observer: Observer, given: Mapping[str, Callable[..., Any]] | None = None) -> Objective:
-    """`given` are `objective` and `setup` themselves, where they are in this process already."""
+def load_objective(job: Job, observer: Observer, given: Mapping[str, Any] | None = None) -> Objective:
+    """`given` are a Python caller's callables and objects, where they are in this process already."""
     if job.command:
         from hptune.objectives.command import Command
 

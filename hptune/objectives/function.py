@@ -14,6 +14,7 @@ from hptune.objectives.conversion import as_metrics
 from hptune.objectives.handle import TrialInfo
 from hptune.objectives.importing import import_callable, unpack_callables
 from hptune.objectives.messages import Job
+from hptune.objectives.objects import for_a_trial
 from hptune.objectives.reporter import Reporter, TrialError
 from hptune.objectives.suggestions import MismatchError, by_name, is_pruning
 from hptune.objectives.tracebacks import describe
@@ -33,22 +34,26 @@ def arguments_of(function: Callable[..., Any], key: str) -> tuple[list[Argument]
 
 
 class Function:
-    def __init__(self, job: Job, observer: Observer, given: Mapping[str, Callable[..., Any]] | None) -> None:
+    def __init__(self, job: Job, observer: Observer, given: Mapping[str, Any] | None) -> None:
         assert job.objective
         self.job, self._observer, self._data = job, observer, None
         with self._observer:
             given = given or (unpack_callables(job.callables, job.folders) if job.callables else {})
             self._function = given.get("objective") or import_callable(job.objective, job.folders, "objective")
             self._setup = given.get("setup") or (job.setup and import_callable(job.setup, job.folders, "setup"))
+        self._objects = {key: value for key, value in given.items() if key not in ("objective", "setup")}
         self._arguments, self._takes_rest = arguments_of(self._function, "objective")
         self._setup_keys = [each.name for each in arguments_of(self._setup, "setup")[0]] if self._setup else []
         self._roles = [self._role(each) for each in self._arguments]
         self._rest = {*job.names, *job.args} - {each.name for each in self._arguments}
-        # Whether parameters can reach it only through `trial`, as they reach an Optuna objective.
-        takes_some = self._takes_rest or "params" in self._roles or not self._rest.issuperset(job.names)
-        self._suggests = "trial" in self._roles and not takes_some
         self._folder = os.getcwd()
         self._check()
+
+    @cached_property
+    def _suggests(self) -> bool:
+        """Whether parameters can reach it only through `trial`, as they reach an Optuna objective."""
+        takes_some = self._takes_rest or "params" in self._roles or not self._rest.issuperset(self.job.names)
+        return "trial" in self._roles and not takes_some
 
     def _role(self, argument: Argument) -> str | None:
         name, job = argument.name, self.job
@@ -58,7 +63,9 @@ class Function:
             return name
         if argument.default is not argument.empty:
             return "value"
-        return "params" if argument is self._arguments[0] and name != "data" else None
+        if argument is not self._arguments[0] or name == "data":
+            return None
+        return "trial" if job.discovers else "params"
 
     def _check(self) -> None:
         job, names = self.job, [each.name for each in self._arguments]
@@ -67,6 +74,8 @@ class Function:
             for name, role in zip(names, self._roles, strict=True)
             if role is None
         ]
+        if job.discovers and "trial" not in self._roles:
+            problems.append("it takes no trial from which to suggest values. Give a space")
         if job.setup and "data" in (*job.names, *job.args):
             problems.append("'data' names both a value and what setup returns. Rename the value")
         if not self._takes_rest:
@@ -84,20 +93,28 @@ class Function:
     def set_up(self) -> None:
         if self._setup:
             try:
-                args = {key: deepcopy(self.job.args[key]) for key in self._setup_keys if key in self.job.args}
+                args = {key: value for key, value in self._args().items() if key in self._setup_keys}
                 with self._observer:
                     self._data = self._settle(self._setup(**args))
             except (Exception, SystemExit) as error:
                 raise RunError(f"setup ({self.job.setup}) failed:\n{describe(error)[1]}".strip()) from None
             self._folder = os.getcwd()
 
+    def _args(self) -> Params:
+        return for_a_trial(deepcopy(self.job.args), self._objects)
+
     def run(self, reporter: Reporter) -> None:
         reporter.begin()
-        trial = TrialInfo(reporter) if "trial" in self._roles else None
+        params = for_a_trial(reporter.task.params, self._objects)
+        trial = TrialInfo(reporter, params) if "trial" in self._roles else None
         try:
             with self._observer:
-                self._report(self._settle(self._call(reporter.task.params, trial)), trial, reporter)
+                self._report(self._settle(self._call(params, trial)), trial, reporter)
         except Exception as error:
+            if self._takes_params_for_a_trial(error, params):
+                self._roles[0] = "trial"
+                vars(self).pop("_suggests", None)
+                return self.run(reporter)
             if not is_pruning(error):
                 raise
             if not reporter.has_steps:
@@ -108,6 +125,13 @@ class Function:
                 os.chdir(self._folder)  # a trial that changed folder must not move the next
         if trial and self._suggests:
             self._check_read(trial, reporter)
+
+    def _takes_params_for_a_trial(self, error: Exception, params: Params) -> bool:
+        """Whether it has asked its first argument for what only a trial has, as Optuna's `objective(t)` does."""
+        is_unnamed = self._roles[:1] == ["params"] and self._arguments[0].name != "params"
+        if not (is_unnamed and isinstance(error, AttributeError) and error.obj is params):
+            return False
+        return error.name in (*dir(TrialInfo), "number", "datetime_start")
 
     def _report(self, result: Any, trial: TrialInfo | None, reporter: Reporter) -> None:
         if type(result) is not float and isinstance(result, Iterator | AsyncGenerator):
@@ -122,6 +146,9 @@ class Function:
 
     def _check_read(self, trial: TrialInfo, reporter: Reporter) -> None:
         """What `_check` cannot know of such an objective before it has run."""
+        if self.job.discovers and not reporter.suggested and not reporter.task.params:
+            fix = "Give a space, or call trial.suggest_float and its kin"
+            reporter.fail(MismatchError(f"there is no space, and it suggested no value. {fix}", "objective"))
         unread = [name for name in reporter.task.params if name in trial.unread and name not in self.job.optional]
         if unread and len(trial.unread) == len(reporter.task.params):
             fix = f"Add that argument, or call trial.suggest_float('{unread[0]}', ...) or its kin"
@@ -132,7 +159,7 @@ class Function:
             reporter.notes.append(f"The objective did not ask for {', '.join(unread)}. If it never does, remove that.")
 
     def _call(self, params: Params, trial: TrialInfo | None) -> Any:
-        values = params | deepcopy(self.job.args) if self.job.args else params
+        values = params | self._args() if self.job.args else params
         given = {"params": params, "trial": trial, "data": self._data}
         positional, keywords = (
             [],

@@ -5,19 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from hptune.objectives.conversion import as_metrics, as_step_number
-from hptune.objectives.reporter import Reporter, TrialError
+from hptune.objectives.reporter import TrialError
 from hptune.objectives.suggestions import Suggestions
 
 
 class TrialInfo(Suggestions):
-    def __init__(self, reporter: Reporter) -> None:
-        super().__init__(reporter)
-        self.number, self.seed = reporter.task.number, reporter.task.seed
-        self._folder, self._process = reporter.job.folder_name(self.number), os.getpid()
-
     @property
     def dir(self) -> Path:
-        folder = Path(self._folder)
+        folder = Path(self._job.folder_name(self.number))
         folder.mkdir(parents=True, exist_ok=True)
         return folder
 

@@ -41,7 +41,7 @@ def _failure(what: str, error: BaseException, key: str) -> InputError:
     return InputError(f"importing {what} failed. {fix}\n{describe(error)[1]}".strip(), key)
 
 
-def unpack_callables(packed: bytes, folders: list[str]) -> dict[str, Callable[..., Any]]:
+def unpack_callables(packed: bytes, folders: list[str]) -> dict[str, Any]:
     from hptune.objectives.callables import unpack
 
     try:

@@ -32,12 +32,15 @@ class Job(Struct, dict=True):
     config: str | None = None
     metrics: dict[str, Any] = {}  # the `metrics` key
     optional: list[str] = []  # the values that need not reach the objective
-    callables: bytes = b""  # `objective` and `setup`, where a Python caller gave the things themselves
+    callables: bytes = b""  # what a Python caller gave as the thing itself: `objective`, `setup` and objects
     folder_names: dict[int, str] = {}  # of the trials whose folder is not named by their number
     step: str | None = None  # the name of a step's number
     grace: float = 0.0  # seconds between SIGTERM and SIGKILL
     observe: bool = True
     continues: bool = False
+    discovers: bool = False  # the experiment has no space, so the objective's suggestions make it
+    bounds: dict[str, tuple[float, float]] = {}  # within which a value may be moved to suit the objective's own range
+    log: str = ""  # its path
 
     @cached_property
     def metric(self) -> str:
@@ -79,6 +82,9 @@ class Outcome(Struct, tag=True, omit_defaults=True, gc=False):
     form: Form | None = None
     error: str | None = None
     traceback: str | None = None
+    params: Params | None = None  # the values that the objective got, unless those are the task's
+    suggested: dict[str, Any] | None = None  # the ranges that it asked for, where the experiment has no space
+    ends_search: bool = False  # the objective has asked for that
     observation: Observation | None = None
     process: int = 0  # names a function's worker, which keeps what it has loaded for its further trials
     notes: list[str] = field(default_factory=list)  # for the user, who sees those of a run's first trial

@@ -17,7 +17,7 @@ from hptune.objectives.step_log import Earlier, Line, StepLog
 from hptune.storage.files import move_aside
 from hptune.storage.form import Form
 from hptune.storage.trial import Metrics, Steps
-from hptune.values import is_number
+from hptune.values import Params, is_number
 
 
 class TrialError(Exception):
@@ -36,7 +36,9 @@ class Reporter:
         self.form: Form | None = None
         self.notes: list[str] = []  # what the user should hear, if this is a run's first trial
         self.left_out: set[str] = set()  # names that were reported, and turned out to be no metrics
-        self.must_start_over = False
+        self.params: Params | None = None  # these three go into the outcome
+        self.suggested: dict[str, Any] = {}
+        self.ends_search = self.must_start_over = False
         self._ended: float | None = None
         self.stopped = False
         self.error: TrialError | None = None  # of a step, which has ended the trial
@@ -246,6 +248,7 @@ class Reporter:
     def outcome(self) -> Outcome:
         """With the steps so far, and without a result."""
         outcome = Outcome(self.task.number, "stopped" if self.stopped else "ok", self.seconds, form=self.form)
+        outcome.params, outcome.suggested, outcome.ends_search = self.params, self.suggested or None, self.ends_search
         if self.has_steps:
             curve = self.curve
             outcome.curve = curve.values[0 if self.job.goal.score == "best" else curve.certain_from :]

@@ -18,12 +18,14 @@ from hptune.storage.files import Files
 from hptune.storage.lock import Lock
 
 
-def make_executor(experiment: Experiment, job: Job, files: Files, debug: bool, note: Callable[[str], None]) -> Executor:
-    if debug:
-        from hptune.execution.debug import DebugExecutor
+def make_executor(
+    experiment: Experiment, job: Job, files: Files, in_process: bool, note: Callable[[str], None]
+) -> Executor:
+    if in_process:
+        from hptune.execution.in_process import InProcessExecutor
 
         # On a queue, the ids are those of a job's devices.
-        return DebugExecutor(job, files, experiment.callables, () if experiment.cluster else experiment.gpus)
+        return InProcessExecutor(job, files, experiment.given, () if experiment.cluster else experiment.gpus)
     if not experiment.cluster:
         return LocalExecutor(job, files, experiment.workers or 1, experiment.gpus, note)
     _need_dask(experiment)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from hptune.storage.log import Log
 from hptune.storage.trial import Goal, Running, Trial
 
 
@@ -19,6 +20,11 @@ class Status(NamedTuple):
 
 class Listener:
     """This one is silent."""
+
+    wants_end = False  # once this is set, no further trial starts
+
+    def begin(self, log: Log) -> None:
+        pass
 
     def note(self, message: str) -> None:
         pass

@@ -96,6 +96,11 @@ def _experiment(log: Log, args: Params) -> Experiment:
     for name in args.keys() - log.settings.args.keys():
         if close := get_close_matches(name, [*log.settings.space, *log.settings.args], n=1, cutoff=0.85):
             raise InputError(f"--set {name}: that is no parameter, and not in args. Did you mean '{close[0]}'?")
+    if log.state.objects:
+        raise InputError(
+            f"{log.files.name} has only names for values that were given from Python, such as {log.state.objects[0]}.\n"
+            "  Call the objective yourself, with the best.params of hptune.run"
+        )
     try:
         unused = dict.fromkeys(["start", "early_stopping", "watch", "learn_from", "reproducible"])
         experiment = stored_experiment(log, args=log.settings.args | args, give_up_after=sys.maxsize, **unused)
@@ -113,9 +118,9 @@ def _experiment(log: Log, args: Params) -> Experiment:
 
 
 def _imports_as_it_was(experiment: Experiment, captured: dict[str, str]) -> bool:
-    from hptune.objectives.callables import capture, labelled
+    from hptune.objectives.captured import Captured
 
     paths = {key: getattr(experiment, key) for key in ("objective", "setup") if key in captured}
     with redirect_stdout(sys.stderr):
-        _, prints = capture({key: import_callable(path, experiment.folders, key) for key, path in paths.items()})
-    return labelled(prints).items() <= captured.items()
+        now = Captured({key: import_callable(path, experiment.folders, key) for key, path in paths.items()})
+    return now.is_known(captured)

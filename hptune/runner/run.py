@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from hptune.errors import HptuneError, InputError, RunError
 from hptune.execution.executor import Executor
@@ -20,6 +21,9 @@ from hptune.study.changes import refusal
 from hptune.study.resume import IfExists, PendingStudy, files_of
 from hptune.study.scheduler import SearchScheduler
 from hptune.study.study import MakeScheduler, Study
+
+if TYPE_CHECKING:
+    from hptune.objectives.captured import Captured
 
 WRITTEN_BY_TRIALS = "If the trials themselves write a file, list it under ignore in the experiment and run again.\n"
 
@@ -47,10 +51,10 @@ def run_experiment(
 ) -> Ending:
     """Raises only while nothing has been written. Later problems come back in the Ending, beside the results."""
     refuse_run_on_import()
-    listener = listener or Listener()
+    listener, in_process = listener or Listener(), debug or experiment.runs_in_caller
 
     def prepare() -> tuple[Study, Executor]:
-        files, (callables, captured) = files_of(experiment), _capture(experiment, debug)
+        files, (callables, captured) = files_of(experiment), _capture(experiment, in_process)
         with files.writing():
             files.make_scratch()
             (lock := Lock(files.scratch, files.name)).hold()
@@ -69,7 +73,7 @@ def run_experiment(
         study.job.callables = callables
         has_work = not study.scheduler.ending(study.log.state.elapsed) or study.waiting
         with files.writing():
-            executor = make_executor(experiment, study.job, files, debug, listener.note)
+            executor = make_executor(experiment, study.job, files, in_process, listener.note)
             workers.callback(executor.close)
             if has_work:
                 executor.prepare()
@@ -78,22 +82,23 @@ def run_experiment(
     try:
         with Signals() as signals, ExitStack() as cleanup, ExitStack() as workers:
             study, executor = signals.interruptible(prepare)
-            return _search(study, Runner(study, executor, listener, signals), workers, signals)
+            return _search(study, Runner(study, executor, listener, signals), workers, signals, in_process)
     except InputError as error:
         raise experiment.locate(error) from None
 
 
-def _capture(experiment: Experiment, debug: bool) -> tuple[bytes, dict[str, str]]:
-    """A caller's own callables as the workers get them, and the fingerprints of what they bring along."""
-    if not experiment.callables:
-        return b"", {}
-    from hptune.objectives.callables import capture, labelled, pack
+def _capture(experiment: Experiment, in_process: bool) -> tuple[bytes, "Captured | None"]:
+    """A caller's own callables and objects as the workers get them, and what they bring along."""
+    if not experiment.given:
+        return b"", None
+    from hptune.objectives.callables import pack
+    from hptune.objectives.captured import Captured
 
-    found, prints = capture(experiment.callables)
-    return b"" if debug else pack(found, prints), labelled(prints)
+    captured = Captured(experiment.given)
+    return b"" if in_process else pack(captured), captured
 
 
-def _search(study: Study, runner: Runner, workers: ExitStack, signals: Signals) -> Ending:
+def _search(study: Study, runner: Runner, workers: ExitStack, signals: Signals, in_process: bool) -> Ending:
     reason, table, problems, log = "", None, list[BaseException](), study.log
 
     @contextmanager
@@ -111,6 +116,8 @@ def _search(study: Study, runner: Runner, workers: ExitStack, signals: Signals) 
     elapsed, signals.heard = study.storage.elapsed(), False
     with attempt():
         signals.interruptible(workers.close)  # a second Ctrl-C leaves the trials to their keepers
+        if in_process and (captured := _capture(study.experiment, in_process)[1]):
+            captured.accept(log.state.captured)  # what the trials have changed is no change of the user's
         study.end_run()
         if study.inputs and study.inputs.edits:
             found = study.inputs.known.describe(sorted(study.inputs.edits), " during the run")

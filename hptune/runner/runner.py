@@ -56,7 +56,7 @@ class Runner:
         self._problem: HptuneError | None = None  # ends the run once the running trials have finished
         self._refused: list[Assignment] = []  # whose output could not be read
         self._retried = set(study.resumed)  # from earlier runs
-        self._failures, self._edits_noted = 0, False
+        self._failures, self._edits_noted, self._is_called_off = 0, False, False
         self._first_failures: int | None = 0  # among the new trials, until one succeeds
 
     @property
@@ -65,6 +65,7 @@ class Runner:
 
     def run(self) -> str:
         """Returns why the run is over."""
+        self._listener.begin(self._log)
         try:
             self._keep_busy()
         except (KeyboardInterrupt, HptuneError):
@@ -75,6 +76,8 @@ class Runner:
             raise self._problem
         if self.gave_up:
             return f"Gave up: the first {count(self._first_failures or 0, 'new trial')} all failed."
+        if self._is_called_off:
+            return "The search was asked to end."
         if self._assigned:
             return "The time ran out while trials waited for a worker. To go on, raise the budget's time."
         return self._study.ending()
@@ -107,15 +110,18 @@ class Runner:
         return elapsed >= (self._experiment.budget.time or math.inf) and bool(self._study.scheduler.ending(elapsed))
 
     def _trials_left(self) -> int | None:
-        if self.gave_up or self._problem:
+        if self.gave_up or self._problem or self._is_called_off:
             return 0
         left = self._study.scheduler.trials_left(self._storage.elapsed())
         return None if left is None else left + len(self._study.waiting)
 
     def _wait(self) -> list[Update]:
-        if self._executor.in_process:
-            return self._signals.interruptible(self._executor.wait, TICK_SECONDS)
-        return self._executor.wait(TICK_SECONDS)
+        if not self._executor.in_process:
+            return self._executor.wait(TICK_SECONDS)
+        self._listener.tick(self._status)
+        updates = self._signals.interruptible(self._executor.wait, TICK_SECONDS)
+        # A library may catch the interrupt and return a model that is half trained, as scikit-learn's networks do.
+        return [] if self._signals.heard else updates
 
     def _collect_finished(self) -> None:
         """Before the workers are ended: whatever has arrived while the loop was busy."""
@@ -139,7 +145,9 @@ class Runner:
         )
 
     def _next(self) -> Running | None:
-        if self.gave_up or self._problem or (self._study.inputs and self._study.inputs.forbids_trials()):
+        if self.gave_up or self._problem or self._is_called_off:
+            return None
+        if self._study.inputs and self._study.inputs.forbids_trials():
             return None
         return self._study.propose(is_idle=not self._assigned)
 
@@ -241,3 +249,4 @@ class Runner:
             self._edits_noted = True
             self._listener.note(f"{inputs.known.describe(inputs.edits)[0]}. The trials that run on it do not rank.")
         self._listener.finished(trial)
+        self._is_called_off |= outcome.ends_search or self._listener.wants_end

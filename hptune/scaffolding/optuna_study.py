@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 from hptune.errors import InputError, missing_extra, suggest
 from hptune.objectives.suggestions import value_names
 from hptune.scaffolding.draft import Draft
+from hptune.space.inference import condition_of
 from hptune.values import count, identity, is_number, spell
 
 if TYPE_CHECKING:
     from optuna import Study
     from optuna.trial import FrozenTrial
 
-MAX_PARENT_VALUES = 100
 MIN_TRIALS = 30
 
 
@@ -113,38 +113,16 @@ def _space(trials: list["FrozenTrial"], draft: Draft) -> dict[str, dict[str, Any
 def _add_condition(
     name: str, spec: dict[str, Any], space: dict[str, Any], trials: list["FrozenTrial"], draft: Draft
 ) -> None:
-    """Finds a parameter, suggested before this one, whose value says whether this one is suggested.
-
-    A value that no trial had leaves it active: an unused value does no harm, and a missing one would fail.
-    """
     having = [trial.params for trial in trials if name in trial.params]
     lacking = [trial.params for trial in trials if name not in trial.params]
     if not lacking:
         return
-    candidates = []
-    for parent in list(space)[: list(space).index(name)]:
-        values = _values(space[parent])
-        if values and having and all(parent in params for params in having):
-            on, off = ({identity(p[parent]) for p in group if parent in p} for group in (having, lacking))
-            places = [place for place, value in enumerate(values) if identity(value) in off]
-            if space[parent]["type"] == "int" and places:  # a count, as of layers, switches on from some value
-                off = set(map(identity, values[: places[-1] + 1]))
-            if off and not on & off:
-                # Among those that fit by chance, the one with the fewest values is the least likely to.
-                candidates.append((len(values), parent, [value for value in values if identity(value) not in off]))
-    if candidates:
-        _, parent, active = min(candidates, key=lambda candidate: candidate[0])
-        spec["when"] = {parent: active if len(active) > 1 else active[0]}
+    if when := condition_of(name, space, having, lacking):
+        spec["when"] = when
     else:
         draft.lost.append(
             f"{name}: no one parameter explains why {count(len(lacking), 'trial')} lacked it. It is always active"
         )
-
-
-def _values(spec: dict[str, Any]) -> list[Any]:
-    if spec["type"] == "int" and spec["high"] - spec["low"] < MAX_PARENT_VALUES:
-        return list(range(spec["low"], spec["high"] + 1, spec.get("step", 1)))
-    return spec.get("values", [])
 
 
 def _dependent_bounds(space: dict[str, Any], trials: list["FrozenTrial"]) -> Iterator[str]:

@@ -37,6 +37,8 @@ class State(Struct):
     inputs: InputState = field(default_factory=InputState)
     sources: dict[str, str] = {}  # what earlier releases had in place of `inputs`
     captured: dict[str, str] = {}  # the fingerprints of what a callable from a Python caller brought along
+    objects: list[str] = []  # the labels of the values that stand for a Python caller's objects
+    suggested: dict[str, Any] = {}  # the ranges that the objective has asked for, if the experiment has no space
     literals: dict[str, list[str]] = {}  # by name, the values that JSON cannot hold, as Python writes them
     seed: int | None = None  # the experiment's seed when the log began, from which every `trial.seed` follows
     form: Form | None = None  # of a command's metrics, once a trial has succeeded

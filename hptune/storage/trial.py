@@ -115,6 +115,7 @@ class Trial(Struct, omit_defaults=True, gc=False):
     version: Index = 0
     added: bool = False
     origin: str | None = None
+    proposed: Params | None = None
     repeat: Index = 0
     held_out: bool = False
     parent: Index | None = None

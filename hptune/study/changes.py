@@ -6,17 +6,22 @@ from typing import Any
 
 from hptune.errors import InputError
 from hptune.experiment.model import Experiment
+from hptune.objectives.objects import label
 from hptune.storage.files import Files, storable
 from hptune.storage.form import OUTPUT, Form
 from hptune.storage.log import Log
 from hptune.study.scoring import constant_metrics, rescore
-from hptune.values import identity, spell
+from hptune.values import Params, identity, spell
 
 CHOICES = """\
   --retune   move them to a backup, and start a new search that learns from them
   --resume   keep them, and accept the change from now on
   --restart  move them to a backup and start afresh
   --output   write a separate log"""
+
+
+class ChangedError(InputError):
+    """Something that the results depend on is not as it was."""
 
 
 def _from_log(path: Path | None, files: Files) -> str | None:
@@ -28,7 +33,7 @@ def is_another_files_log(log: Log, experiment: Experiment) -> bool:
     return bool(experiment.file) and log.state.file not in (None, _from_log(experiment.file, log.files))
 
 
-def training_changes(log: Log, experiment: Experiment, captured: dict[str, str]) -> list[str]:
+def training_changes(log: Log, experiment: Experiment) -> list[str]:
     """What in the experiment may make a trial give other results."""
     found, stored = [], experiment.model_dump(mode="json")
     if is_another_files_log(log, experiment):
@@ -46,7 +51,17 @@ def training_changes(log: Log, experiment: Experiment, captured: dict[str, str])
     for name in old | new:
         if None not in (values := [_constant(space[name]) if name in space else "absent" for space in (old, new)]):
             found += _change(f"the constant {name}", *values)
-    return found + [f"{name} changed" for name, new in captured.items() if log.state.captured.get(name, new) != new]
+    if switched := {*log.state.objects} ^ {*experiment.objects}:
+        switched &= _labels(old, log.settings.args) & _labels(new, stored["args"])
+    return found + [
+        f"{each} is a Python object in one run, and a list or a text in the other" for each in sorted(switched)
+    ]
+
+
+def _labels(space: dict[str, Any], args: Params) -> set[str]:
+    specs = {name: spec for name, spec in space.items() if isinstance(spec, dict)}
+    choices = [(name, value) for name, spec in specs.items() for value in spec.get("values") or spec.get("also", [])]
+    return {label(name, value) for name, value in [*choices, *args.items()]}
 
 
 def reading_changes(log: Log, experiment: Experiment) -> list[str]:
@@ -75,7 +90,7 @@ def _change(what: str, old: Any, new: Any) -> list[str]:
 def refusal(log: Log, found: list[str], note: str = "") -> InputError:
     shown = found if len(found) <= 12 else [*found[:10], f"and {len(found) - 10:,} more"]
     listed = "".join(f"  - {change}\n" for change in shown)
-    return InputError(
+    return ChangedError(
         f"The trials in {log.files.name} may not compare with new ones:\n{listed}{note}Choose one:\n{CHOICES}"
     )
 
@@ -110,5 +125,6 @@ def carry_over(log: Log, experiment: Experiment) -> None:
     for running in log.running.values() if changed("minimize", "maximize") else ():
         running.curve = []
     log.set_experiment(stored)
+    log.state.objects = list(experiment.objects)
     log.state.file = _from_log(experiment.file, log.files) or log.state.file
     log.state.folder = _from_log(Path.cwd(), log.files)

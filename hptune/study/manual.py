@@ -13,10 +13,11 @@ from typing import Any, Self
 from msgspec.structs import replace
 
 from hptune.errors import InputError, RunError
-from hptune.experiment.loading import as_plain, load_experiment, stored_experiment
+from hptune.experiment.loading import load_experiment, stored_experiment
 from hptune.experiment.model import Experiment
 from hptune.objectives.checkpoints import inherit
 from hptune.objectives.messages import Task
+from hptune.objectives.objects import for_a_trial, name_among
 from hptune.storage.files import Files
 from hptune.storage.lock import Lock
 from hptune.storage.log import Event, read_log
@@ -75,14 +76,18 @@ class ManualStudy:
             task = study.start(trial)
             if task.parent is not None:
                 inherit(study.job.folder_name(task.number), study.job.folder_name(task.parent))
-            return ManualTrial(study.job, task)
+            return self._with_objects(ManualTrial(study.job, task))
+
+    def _with_objects(self, trial: ManualTrial) -> ManualTrial:
+        trial.params = for_a_trial(trial.params, self._experiment.objects if self._experiment else {})
+        return trial
 
     @property
     def open_trials(self) -> list[ManualTrial]:
         """Those that have been asked for and not yet told, also by other processes."""
         with self._turn() as study:
             asked = [trial for trial in study.log.unfinished() if trial.asked_at is not None]
-            return [ManualTrial(study.job, study.task(trial)) for trial in asked]
+            return [self._with_objects(ManualTrial(study.job, study.task(trial))) for trial in asked]
 
     def tell(self, trial: ManualTrial | int, result: Any = None, *, failed: bool = False) -> Trial:
         """Give an open trial's result: a number or a mapping of metrics. One that has reported steps needs none."""
@@ -105,7 +110,8 @@ class ManualStudy:
     def add(self, params: Mapping[str, Any], result: Any) -> Trial:
         """Record a result that is known already. It ranks and informs the search, and does not count in the budget."""
         with self._turn(IfExists.RESUME_IF_UNCHANGED) as study:
-            return _copy(study, study.add(*known_result(study, as_plain(params), result, "The result was not added")))
+            named = {name: name_among(name, value, study.experiment.objects) for name, value in params.items()}
+            return _copy(study, study.add(*known_result(study, named, result, "The result was not added")))
 
     def add_table(self, path: str | os.PathLike[str]) -> tuple[int, int]:
         """All the rows of a CSV file, or none. Returns how many were added, and how many the log had already."""

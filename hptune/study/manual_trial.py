@@ -28,7 +28,7 @@ class ManualTrial:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """For a process pool. Steps that are reported there come back by way of the step log."""
-        return ManualTrial, (self.reporter.job, self.reporter.task)
+        return ManualTrial, (self.reporter.job, self.reporter.task), {"params": self.params}
 
     @property
     def dir(self) -> Path:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from enum import Enum
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from hptune.errors import InputError
 from hptune.experiment.model import Experiment
@@ -21,6 +22,9 @@ from hptune.study.scheduler import SearchScheduler
 from hptune.study.study import MakeScheduler, Study, new_log
 from hptune.study.warm_start import RETUNED, learn
 from hptune.values import count
+
+if TYPE_CHECKING:
+    from hptune.objectives.captured import Captured
 
 IGNORE = "If a file makes no difference to the results, list it under ignore in the experiment.\n"
 
@@ -72,7 +76,7 @@ class PendingStudy:
         *,
         retry_failed: bool = False,
         keep_failures: bool = False,
-        captured: dict[str, str] | None = None,
+        captured: "Captured | None" = None,
         make_scheduler: MakeScheduler = SearchScheduler,
     ) -> None:
         """The `lock` must be held. A log with nothing but failures is set aside, unless told to `keep_failures`."""
@@ -83,14 +87,21 @@ class PendingStudy:
         for name in experiment.watch:
             if not os.path.exists(absolute(name)):
                 raise InputError(f"there is no {name}. A relative path starts at the current folder", "watch")
-        self._experiment, self._files, self._captured = experiment, files, captured or {}
+        self._experiment, self._files, self._captured = experiment, files, captured
         old = self._read(if_exists)
+        if experiment.discovers and old and if_exists is not IfExists.RESTART:
+            experiment.set_space(old.settings.space)
         log, inputs = self._choose(old, if_exists, keep_failures or retry_failed)
         self._is_resumed = log is old
+        if if_exists is IfExists.RESUME:  # the objective may ask for other ranges now
+            log.state.suggested = {}
         inputs.begin(declared_inputs(experiment), accept=if_exists is IfExists.RESUME or not _has_results(log))
         changes.keep_form(log, experiment, is_accepted=if_exists is IfExists.RESUME)
         changes.carry_over(log, experiment)
-        log.state.captured |= self._captured
+        if captured:
+            for name in captured.changes(log.state.captured):  # which the user has accepted
+                del log.state.captured[name]
+            captured.accept(log.state.captured)
         choices = {name: getattr(parameter, "values", []) for name, parameter in experiment.space.items()}
         note_literals(log, choices | {name: [value] for name, value in experiment.args.items()})
         if old and not self._is_resumed:
@@ -116,7 +127,10 @@ class PendingStudy:
             inputs = track_inputs(old, experiment)
             if if_exists is IfExists.RESUME:
                 return old, inputs
-            found = changes.training_changes(old, experiment, self._captured) + (files := inputs.changes())
+            found = changes.training_changes(old, experiment) + (files := inputs.changes())
+            found += (
+                [f"{name} changed" for name in self._captured.changes(old.state.captured)] if self._captured else []
+            )
             if _has_results(old) and (found := found + changes.reading_changes(old, experiment)):
                 raise changes.refusal(old, found, IGNORE if files else "")
             is_unfinished = old.running or old.state.journal
@@ -130,7 +144,7 @@ class PendingStudy:
         space = self._experiment.search_space
 
         def fits(trial: Running | Trial) -> bool:
-            return space.is_whole(trial.params) and space.contains(trial.params)
+            return self._experiment.discovers or (space.is_whole(trial.params) and space.contains(trial.params))
 
         dropped = [trial.number for trial in log.unfinished() if trial.asked_at is None and not fits(trial)]
         for number in dropped:

@@ -19,12 +19,14 @@ from hptune.strategies.own import Own
 from hptune.strategies.proposer import Proposer
 from hptune.study.budget import BudgetTracker
 from hptune.study.repeats import AutoRepeats, FixedRepeats
-from hptune.values import count, is_number
+from hptune.values import Params, count, is_number
 
 
 def make_strategy(experiment: Experiment, earlier: Sequence[Earlier]) -> Strategy:
     options = experiment.strategy.model_dump()
     name, space = options.pop("name"), experiment.search_space
+    if not space.names:  # nothing has been suggested yet
+        return built_in("random")(space, experiment.seed)
     if "." in name or ":" in name:
         make = import_callable(name, experiment.folders, "strategy")
         if hasattr(make, "sample_independent"):
@@ -45,7 +47,7 @@ def make_strategy(experiment: Experiment, earlier: Sequence[Earlier]) -> Strateg
 def most_trials(experiment: Experiment) -> int | None:
     """The trials that a finite space has room for, where that is quick to count."""
     space = experiment.search_space
-    if space.finite and experiment.repeats != "auto" and not space.fidelity:
+    if space.finite and experiment.repeats != "auto" and not space.fidelity and not experiment.discovers:
         with suppress(TooManyError):
             return Combinations(space, space.constraints, allowance=50_000).size * experiment.repeats
     return None
@@ -105,7 +107,8 @@ class SearchScheduler(Scheduler):
         self._standings = Standings(goal, repeats)
         self._budget = BudgetTracker(experiment, self._standings, self._since)
         self._history = History(self._space, len(goal.metrics), len(experiment.requirements))
-        self._proposer = Proposer(make_strategy(experiment, log.state.earlier), self._history, experiment.start)
+        starts = [] if experiment.discovers else experiment.start
+        self._proposer = Proposer(make_strategy(experiment, log.state.earlier), self._history, starts)
         self.adaptive = self._proposer.strategy.adaptive
         self._learns = self.adaptive or self._budget.weighs_cost
         self._rows: dict[int, int] = {}  # the history's row for each trial that informs one
@@ -124,6 +127,9 @@ class SearchScheduler(Scheduler):
         return self._standings.leaders
 
     def propose(self, number: int, elapsed: float) -> Running | None:
+        starts = self._experiment.start
+        if self._experiment.discovers and (number < len(starts) or not self._space.names):
+            return Running(number, dict(starts[number]) if number < len(starts) else {})  # the trial draws the rest
         trial = self._repeats.due(number, self._exhausted) if self._repeats else None
         if not trial and not self._exhausted:
             history, trials = self._history, self._experiment.budget.trials
@@ -164,10 +170,14 @@ class SearchScheduler(Scheduler):
             return
         parent = None if trial.parent is None else self._rows.get(trial.parent)
         is_plain = parent is None and trial.stop_at is None
-        self._proposer.note(params := trial.params if is_plain else Proposal(trial.params, parent, trial.stop_at))
+        self._proposer.note(
+            params := self._planned(trial) if is_plain else Proposal(self._planned(trial), parent, trial.stop_at)
+        )
         fixed = self._fixed if share == 1 else None
         if not _comparable(trial) or (fixed and not self._is_one_of(trial, fixed.count)):
             return
+        if self._experiment.discovers and isinstance(trial, Trial) and self._within(trial.params) != trial.params:
+            return  # the objective has been edited, and asks for other ranges now
         if self._repeats and share == 1:
             self._repeats.begin(trial)
         if self._learns and not trial.held_out and (share == 1 or self._proposer.strategy.uses_fidelity):
@@ -176,6 +186,19 @@ class SearchScheduler(Scheduler):
                 self._numbers.append(trial.number)
                 self._history.inherited += trial.number < self._since
             self._rows[trial.number] = row
+
+    def _planned(self, trial: Running | Trial) -> Params:
+        """The strategy learns what comes of the values that it proposes, even if the objective takes others."""
+        proposed = getattr(trial, "proposed", None) or {}
+        if not self._experiment.discovers:
+            return proposed if proposed and self._space.holds(proposed) else trial.params
+        return self._space.prune(self._within(trial.params) | self._within(proposed))
+
+    def _within(self, params: Params) -> Params:
+        dimensions = self._space.dimensions
+        return {
+            name: value for name, value in params.items() if name in dimensions and dimensions[name].contains(value)
+        }
 
     def _worth(self, trial: Running | Trial) -> float:
         """In whole trials. One that goes on from a checkpoint pays only for the difference."""

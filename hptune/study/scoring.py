@@ -15,7 +15,7 @@ def trial_of(begun: Running, outcome: Outcome, attempts: int = 1) -> Trial:
     return Trial(
         begun.number,
         outcome.status,
-        begun.params,
+        begun.params if outcome.params is None else outcome.params,
         None,
         outcome.metrics,
         outcome.seconds,
@@ -27,6 +27,7 @@ def trial_of(begun: Running, outcome: Outcome, attempts: int = 1) -> Trial:
         joined_blindly=outcome.joined_blindly,
         scores=outcome.scores,
         origin=outcome.origin,
+        proposed=None if outcome.params in (None, begun.params) else begun.params,
         repeat=begun.repeat,
         held_out=begun.held_out,
         parent=begun.parent,

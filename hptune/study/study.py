@@ -15,6 +15,7 @@ from hptune.storage.files import Files, forget_steps, move_aside
 from hptune.storage.log import Event, Log, State
 from hptune.storage.storage import Storage
 from hptune.storage.trial import Metrics, Running, Trial
+from hptune.study import discovery
 from hptune.study.declared import declared_inputs
 from hptune.study.retention import Retention
 from hptune.study.scheduler import Scheduler, SearchScheduler
@@ -41,6 +42,7 @@ class Study:
         self.storage = storage or Storage(new_log(experiment))
         self.log = log = self.storage.log
         self.job = experiment.job(log.files.trials)
+        self.job.log = str(log.files.log)
         self.waiting = deque(trial for trial in log.unfinished() if trial.asked_at is None)  # to run again
         self.resumed = {trial.number for trial in self.waiting}  # all that have had an earlier attempt
         self._numbers = (
@@ -162,8 +164,10 @@ class Study:
         if self.inputs:
             loaded = self._note_inputs(outcome, outcome.status == "ok" and trial.number not in self.resumed)
             corrected = self.inputs.set_version(trial, loaded, check_now=running.asked_at is not None)
-        # The space may have changed while a trial was open.
-        in_space = running.asked_at is None or self.experiment.search_space.holds(trial.params)
+        must_replay = self._discover(running, trial, outcome) if outcome.suggested else False
+        # The space may have changed while a trial was open, and a value may have been moved out of it.
+        is_certain = self.experiment.discovers or (running.asked_at is None and trial.proposed is None)
+        in_space = is_certain or self.experiment.search_space.holds(trial.params)
         score(trial, self.experiment, self.log.state.inputs, in_space)
         self.storage.record(Event(inputs=self.inputs.take_updates() if self.inputs else None, finished=trial))
         if (trial.curve or self.job.command) and not trial.failed:  # a failed one may be retried
@@ -173,9 +177,26 @@ class Study:
         if self._retention:
             self._retention.add(trial)
         self._judge_anew(corrected)
+        if must_replay:
+            self._replay()
         if self._retention and self.inputs and not self.inputs.unchecked:
             self._retention.prune(self._may_go_on)
         return trial
+
+    def _discover(self, running: Running, trial: Trial, outcome: Outcome) -> bool:
+        """Bring the space up to date with what a trial has asked for. Returns whether the strategy must start anew."""
+        state, is_unforeseen = self.log.state, not trial.params.keys() <= running.params.keys()
+        suggested = discovery.widened(state.suggested, outcome.suggested or {})
+        has_unused = len(trial.params) < len(running.params) and trial.number < discovery.INFERRED_UNTIL
+        if suggested == state.suggested and not (is_unforeseen or has_unused):
+            return False
+        state.suggested, before = suggested, self.experiment.space
+        self.experiment.set_space(discovery.space_of(suggested, [*self.log.trials.values(), trial]))
+        if self.experiment.space == before:
+            return is_unforeseen
+        self.log.set_experiment(self.experiment.model_dump(mode="json"))
+        self.storage.save()  # the journal has no place for a space
+        return True
 
     def _may_go_on(self) -> set[int]:
         """The trials whose checkpoints a trial may yet start from."""

@@ -1,4 +1,4 @@
-"""Any callable as the objective of `hptune.run`."""
+"""Any callable as the objective of `hptune.run`, in a worker."""
 
 import subprocess
 import sys
@@ -7,7 +7,8 @@ import textwrap
 PRELUDE = """
 import functools, hptune, multiprocessing, pickle, threading
 def tune(f, name="results", **keys):
-    return hptune.run(dict(minimize="loss", space={"x": [1, 2]}, budget=2), objective=f, output=f"{name}.json", **keys)
+    experiment = dict(minimize="loss", space={"x": [1, 2]}, budget=2, isolate=True)
+    return hptune.run(experiment, objective=f, output=f"{name}.json", **keys)
 """
 
 
@@ -88,7 +89,7 @@ def test_what_cannot_travel_is_named(project):
         try:
             tune(f)
         except hptune.InputError as error:
-            print("because of LOCK" in str(error), tune(f, debug=True).best.value)
+            print("because of LOCK" in str(error), tune(f, isolate=False).best.value)
     """
     assert script(project, code) == ["True 1.0"]
 

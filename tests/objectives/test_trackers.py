@@ -82,6 +82,7 @@ def test_a_second_run_is_another_series(project):
 
 
 def test_mlflows_rows_count_in_the_order_of_their_steps(project):
+    project.write("mlflow/__init__.py", "")
     project.write("mlflow/tracking/client.py", "class MlflowClient:\n    log_metric = log_batch = lambda *_, **__: 0")
     code = """
         from mlflow.tracking.client import MlflowClient

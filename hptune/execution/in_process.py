@@ -1,7 +1,7 @@
-"""The executor for a debugger."""
+"""The executor that runs trials in this process: for a Python caller's function, and for a debugger."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any
 
@@ -15,21 +15,21 @@ from hptune.objectives.messages import Job, Outcome, Task
 from hptune.storage.files import Files
 
 
-class DebugExecutor:
-    """Trials run in this process, with its terminal and without a timeout, so that breakpoint() works."""
+class InProcessExecutor:
+    """Trials have this process's variables, settings and terminal, and no timeout."""
 
     slots, in_process, waiting = 1, True, ""
 
-    def __init__(self, job: Job, files: Files, callables: Mapping[str, Callable[..., Any]], gpus: Gpus = ()) -> None:
-        self.job, self._callables, self._tasks = job, callables, list[Task]()
+    def __init__(self, job: Job, files: Files, given: Mapping[str, Any], gpus: Gpus = ()) -> None:
+        self.job, self._given, self._tasks = job, given, list[Task]()
         self._notes = files.spool(0).with_suffix(".notes")
         self._observer = Observer(str(self._notes) if job.observe else "", job.trials)
         self._devices = device_variables(gpus)[0]
-        self._inherited = {name: os.environ[name] for name in self._devices if name in os.environ}
+        self._inherited = {name: os.environ[name] for name in (FOLDER_VARIABLE, *self._devices) if name in os.environ}
 
     def prepare(self) -> None:
         os.environ.update(self._devices)
-        objective = load_objective(self.job, self._observer, self._callables)
+        objective = load_objective(self.job, self._observer, self._given)
         objective.set_up()
         self._evaluator = Evaluator(self.job, objective, self._observer, lambda step: None)
 

@@ -1,0 +1,105 @@
+"""`hptune.run`: which log a call belongs to, and how its end reaches the caller."""
+
+import os
+import warnings
+from collections.abc import Mapping
+from contextlib import suppress
+from itertools import count
+from typing import Any
+
+from hptune.api.keywords import errors_with_keywords
+from hptune.api.listener import Callback, CallerListener
+from hptune.api.results import SearchResults
+from hptune.cli.terminal import err
+from hptune.cli.views import summary_lines
+from hptune.errors import InputError
+from hptune.experiment.loading import load_experiment
+from hptune.experiment.model import Experiment
+from hptune.report.failures import causes
+from hptune.runner.run import Ending, run_experiment
+from hptune.storage.files import Files
+from hptune.storage.log import Log, read_log
+from hptune.storage.results import Results
+from hptune.study.changes import ChangedError
+from hptune.study.resume import IfExists
+
+_retuned: set[str] = set()  # the logs that this process has retuned
+
+
+def run_from_python(
+    source: str | os.PathLike[str] | Mapping[str, Any],
+    overrides: dict[str, Any],
+    flags: dict[str, bool],
+    callback: Callback | None,
+    debug: bool,
+) -> SearchResults:
+    with errors_with_keywords():
+        if_exists = IfExists.of(**flags)
+        experiment = load_experiment(source, overrides, may_discover=True)
+        is_from_code = "objective" in experiment.callables and not experiment.file
+        if is_from_code and "output" not in experiment.model_fields_set:
+            experiment.output = _own_log(experiment, if_exists)
+        listener, log = CallerListener(callback, experiment.objects), os.path.realpath(experiment.output)
+        options = {"retry_failed": flags["retry_failed"], "debug": debug}
+        is_again = if_exists is IfExists.RETUNE and is_from_code and log in _retuned and os.path.exists(log)
+        ending = (resume_or_else if is_again else run_once)(experiment, if_exists, listener, **options)
+        if if_exists is IfExists.RETUNE:
+            _retuned.add(log)
+        results = ending.results
+        if isinstance(ending.problem, KeyboardInterrupt):
+            listener.show(f"Interrupted. {summary_lines(results)[0]} They are kept, and the same call resumes.")
+        else:
+            listener.show(f"{summary_lines(results)[0]} The log is {results.files.name}.")
+        ending.raise_problem()
+    if listener.error:
+        raise listener.error
+    if warning := failure_warning(results, least_share=0.5):
+        warnings.warn(warning, stacklevel=3)
+    return SearchResults(lambda: results, experiment.objects)
+
+
+def run_once(experiment: Experiment, if_exists: IfExists, listener: CallerListener, **options: Any) -> Ending:
+    return run_experiment(experiment, if_exists, listener=listener, **options)
+
+
+def resume_or_else(experiment: Experiment, if_changed: IfExists, listener: CallerListener, **options: Any) -> Ending:
+    with suppress(ChangedError):
+        return run_once(experiment, IfExists.RESUME_IF_UNCHANGED, listener, **options)
+    return run_once(experiment, if_changed, listener, **options)
+
+
+def failure_warning(results: Results, least_share: float) -> str | None:
+    failed, total = sum(trial.failed for trial in results.trials), len(results.trials)
+    if failed <= least_share * total:
+        return None
+    lines = [f"  {len(numbers):,} with {cause}" for cause, numbers in list(causes(results).items())[:3]]
+    return "\n".join([f"{failed:,} of {total:,} trials failed:", *lines])
+
+
+def _own_log(experiment: Experiment, if_exists: IfExists) -> str:
+    """The default log, or results2.json and so on while that is another search's.
+
+    A call that says what becomes of the existing log, and has none of its own, means the default one.
+    """
+    for number in count(1):
+        name = experiment.output if number == 1 else f"results{number}.json"
+        try:
+            if not os.path.exists(name):
+                name = name if if_exists is IfExists.RESUME_IF_UNCHANGED else experiment.output
+                break
+            if _is_same_search(read_log(Files(name)), experiment):
+                break
+        except InputError:  # the run will say what is wrong with it
+            break
+    if name != experiment.output:
+        err(f"{experiment.output} holds another search, so the log of this one is {name}.")
+    return name
+
+
+def _is_same_search(log: Log, experiment: Experiment) -> bool:
+    """By the objective's name and the parameters' names. Whether its trials still compare is checked later."""
+    theirs, ours = log.settings.space.keys(), experiment.space.keys()
+    is_same_name = (log.experiment.get("objective") or "").replace(":", ".") == str(experiment.objective).replace(
+        ":", "."
+    )
+    return is_same_name and (experiment.discovers or theirs <= ours or ours <= theirs)
