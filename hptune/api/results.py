@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cached_property
 from html import escape
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
@@ -11,6 +11,9 @@ from hptune.objectives.objects import Objects, with_objects
 from hptune.storage.results import Results
 from hptune.storage.trial import Trial
 from hptune.values import brief, printable
+
+if TYPE_CHECKING:
+    from hptune.report.importance import Analysis
 
 MAX_CELL = 80  # characters
 
@@ -57,17 +60,21 @@ class SearchResults:
         return self._named.rows
 
     @cached_property
-    def importance(self) -> dict[str, float]:
-        """Each parameter's share in the variation of the metric, largest first. Empty if the trials show no pattern."""
+    def _analysis(self) -> "Analysis | None":
         from hptune.report.importance import analyse
 
-        return found.importance if self._named.trials and (found := analyse(self._named)) else {}
+        return analyse(self._named) if self._named.trials else None
+
+    @property
+    def importance(self) -> dict[str, float]:
+        """Each parameter's share in the variation of the metric, largest first. Empty if the trials show no pattern."""
+        return self._analysis.importance if self._analysis else {}
 
     @cached_property
     def advice(self) -> list[str]:
         from hptune.report.advice import advice
 
-        return advice(self._named) if self._named.trials else []
+        return advice(self._named, self._analysis) if self._analysis else []
 
     def __repr__(self) -> str:
         return repr(self._named)

@@ -40,9 +40,10 @@ def run_from_python(
         if is_from_code and "output" not in experiment.model_fields_set:
             experiment.output = _own_log(experiment, if_exists)
         listener, log = CallerListener(callback, experiment.objects), os.path.realpath(experiment.output)
-        options = {"retry_failed": flags["retry_failed"], "debug": debug}
+        options: dict[str, Any] = {"retry_failed": flags["retry_failed"], "debug": debug}
         is_again = if_exists is IfExists.RETUNE and is_from_code and log in _retuned and os.path.exists(log)
-        ending = (resume_or_else if is_again else run_once)(experiment, if_exists, listener, **options)
+        start = resume_or_else if is_again else run_experiment
+        ending = start(experiment, if_exists, listener=listener, **options)
         if if_exists is IfExists.RETUNE:
             _retuned.add(log)
         results = ending.results
@@ -58,14 +59,10 @@ def run_from_python(
     return SearchResults(lambda: results, experiment.objects)
 
 
-def run_once(experiment: Experiment, if_exists: IfExists, listener: CallerListener, **options: Any) -> Ending:
-    return run_experiment(experiment, if_exists, listener=listener, **options)
-
-
-def resume_or_else(experiment: Experiment, if_changed: IfExists, listener: CallerListener, **options: Any) -> Ending:
+def resume_or_else(experiment: Experiment, if_changed: IfExists, **options: Any) -> Ending:
     with suppress(ChangedError):
-        return run_once(experiment, IfExists.RESUME_IF_UNCHANGED, listener, **options)
-    return run_once(experiment, if_changed, listener, **options)
+        return run_experiment(experiment, IfExists.RESUME_IF_UNCHANGED, **options)
+    return run_experiment(experiment, if_changed, **options)
 
 
 def failure_warning(results: Results, least_share: float) -> str | None:
@@ -99,7 +96,5 @@ def _own_log(experiment: Experiment, if_exists: IfExists) -> str:
 def _is_same_search(log: Log, experiment: Experiment) -> bool:
     """By the objective's name and the parameters' names. Whether its trials still compare is checked later."""
     theirs, ours = log.settings.space.keys(), experiment.space.keys()
-    is_same_name = (log.experiment.get("objective") or "").replace(":", ".") == str(experiment.objective).replace(
-        ":", "."
-    )
-    return is_same_name and (experiment.discovers or theirs <= ours or ours <= theirs)
+    old, new = (str(path).replace(":", ".") for path in (log.experiment.get("objective"), experiment.objective))
+    return old == new and (experiment.discovers or theirs <= ours or ours <= theirs)

@@ -123,7 +123,7 @@ class SearchCV(BaseSearchCV):  # type: ignore[misc]
     def _search(self, experiment: Experiment, folds: Folds) -> None:
         raises = self.error_score == "raise"
         listener = CallerListener(lambda trial, _: raises and bool(trial.traceback), experiment.objects)
-        ending = resume_or_else(experiment, IfExists.RESTART, listener)
+        ending = resume_or_else(experiment, IfExists.RESTART, listener=listener)
         listener.show("")
         results = SearchResults(lambda: ending.results, experiment.objects)
         # An error that scikit-learn lets through, such as an unknown parameter, is raised as it is.

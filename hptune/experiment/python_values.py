@@ -30,14 +30,11 @@ class Namer:
             named["args"] = {name: self._keep(name, value, in_full=False) for name, value in args.items()}
         if isinstance(start := keys.get("start"), Mapping | list | tuple):
             points = [start] if isinstance(start, Mapping) else start
-            named["start"] = [self.point(each) if isinstance(each, Mapping) else each for each in points]
+            named["start"] = [self._point(each) if isinstance(each, Mapping) else each for each in points]
         return named
 
-    def point(self, params: Mapping[str, Any]) -> dict[str, Any]:
-        return {name: self._name(name, value) for name, value in params.items()}
-
-    def _name(self, parameter: str, value: Any) -> Any:
-        return name_among(parameter, value, self.objects)
+    def _point(self, params: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: name_among(name, value, self.objects) for name, value in params.items()}
 
     def _parameter(self, name: str, spec: Any) -> Any:
         spec = _of_distribution(spec) if hasattr(spec, "rvs") else spec
@@ -62,7 +59,7 @@ class Namer:
         when = {}
         for parent, values in spec["when"].items():
             is_one = not _is_list(values) or label(parent, name_of(values)) in self.objects
-            when[parent] = [self._name(parent, value) for value in ([values] if is_one else values)]
+            when[parent] = [name_among(parent, value, self.objects) for value in ([values] if is_one else values)]
         return spec | {"when": when}
 
     def _keep(self, parameter: str, value: Any, in_full: bool = True) -> Any:

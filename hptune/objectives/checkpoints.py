@@ -3,14 +3,7 @@
 import os
 import shutil
 
-from hptune.objectives.invocation import CONFIG_STEM, PARAMS_FILE
 from hptune.storage.files import OUTPUT
-
-
-def has_checkpoint(folder: str) -> bool:
-    """Whether it holds anything that hptune did not put there."""
-    names = os.listdir(folder) if os.path.isdir(folder) else []
-    return any(name not in (OUTPUT, PARAMS_FILE) and not name.startswith(CONFIG_STEM) for name in names)
 
 
 def inherit(folder: str, parent: str) -> None:

@@ -49,7 +49,7 @@ class Function:
         self._folder = os.getcwd()
         self._check()
 
-    @cached_property
+    @property
     def _suggests(self) -> bool:
         """Whether parameters can reach it only through `trial`, as they reach an Optuna objective."""
         takes_some = self._takes_rest or "params" in self._roles or not self._rest.issuperset(self.job.names)
@@ -113,7 +113,6 @@ class Function:
         except Exception as error:
             if self._takes_params_for_a_trial(error, params):
                 self._roles[0] = "trial"
-                vars(self).pop("_suggests", None)
                 return self.run(reporter)
             if not is_pruning(error):
                 raise

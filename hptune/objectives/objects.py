@@ -48,8 +48,9 @@ def name_of(value: Any, in_full: bool = True) -> Any:
         return value.__name__
     if hasattr(value, "tolist") and (in_full or getattr(value, "ndim", None) == 0):
         return name_of(value.tolist())
+    if not in_full:
+        return type(value).__name__
     text = f"{{{', '.join(sorted(map(repr, value)))}}}" if isinstance(value, set | frozenset) else repr(value)
-    text = text if in_full else type(value).__name__
     return encodable(" ".join(re.sub(r" at 0x[0-9a-fA-F]+", "", text).split()))[:MAX_NAME]
 
 

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 
 from hptune.errors import HptuneError, InputError
 from hptune.execution.executor import Executor, Update
-from hptune.objectives.checkpoints import has_checkpoint
 from hptune.objectives.messages import Outcome, Task
 from hptune.runner.listener import Listener, Status
 from hptune.runner.signals import Signals
@@ -19,6 +18,7 @@ from hptune.storage.form import Form
 from hptune.storage.log import Event
 from hptune.storage.trial import Running, Steps
 from hptune.study.forecast import relative_cost
+from hptune.study.retention import has_checkpoint
 from hptune.study.study import Study
 from hptune.values import count
 
@@ -62,6 +62,11 @@ class Runner:
     @property
     def gave_up(self) -> bool:
         return (self._first_failures or 0) >= self._experiment.give_up_after
+
+    @property
+    def _is_ending(self) -> bool:
+        """Then the running trials finish, and no further one starts."""
+        return bool(self.gave_up or self._problem or self._is_called_off)
 
     def run(self) -> str:
         """Returns why the run is over."""
@@ -110,7 +115,7 @@ class Runner:
         return elapsed >= (self._experiment.budget.time or math.inf) and bool(self._study.scheduler.ending(elapsed))
 
     def _trials_left(self) -> int | None:
-        if self.gave_up or self._problem or self._is_called_off:
+        if self._is_ending:
             return 0
         left = self._study.scheduler.trials_left(self._storage.elapsed())
         return None if left is None else left + len(self._study.waiting)
@@ -145,9 +150,7 @@ class Runner:
         )
 
     def _next(self) -> Running | None:
-        if self.gave_up or self._problem or self._is_called_off:
-            return None
-        if self._study.inputs and self._study.inputs.forbids_trials():
+        if self._is_ending or (self._study.inputs and self._study.inputs.forbids_trials()):
             return None
         return self._study.propose(is_idle=not self._assigned)
 

@@ -1,10 +1,18 @@
 """What a run has spent, and when it is over."""
 
 from hptune.experiment.model import Experiment
+from hptune.space.space import Space
+from hptune.storage.log import Log
 from hptune.storage.standings import Standings
-from hptune.storage.trial import Trial
+from hptune.storage.trial import Running, Trial
 from hptune.strategies.base import Allowance, Cost
 from hptune.values import brief, count, duration
+
+
+def worth(space: Space, trial: Running | Trial, log: Log) -> float:
+    """In whole trials. One that goes on from a checkpoint pays only for the difference."""
+    parent = None if trial.parent is None else log.trials.get(trial.parent)
+    return space.share(trial.params) - (space.share(parent.params) if parent else 0)
 
 
 class BudgetTracker:

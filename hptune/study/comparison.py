@@ -12,6 +12,7 @@ from hptune.objectives.messages import Outcome
 from hptune.space.dimensions import Array
 from hptune.storage.log import Log
 from hptune.storage.trial import Running, Trial
+from hptune.study.budget import worth
 from hptune.study.scheduler import Scheduler
 from hptune.study.study import Study
 from hptune.values import identity
@@ -51,8 +52,7 @@ class Comparison(Scheduler):
                 yield trial
             known = self._known[key]
             study.tell(Outcome(task.number, known.status, known.seconds, known.metrics))
-            spent += space.share(task.params)
-            spent -= 0 if task.parent is None else space.share(study.log.trials[task.parent].params)
+            spent += worth(space, trial, study.log)
             if leaders := study.scheduler.leaders:
                 losses[min(math.ceil(spent - 1e-9), self.trials) - 1 :] = experiment.goal.losses(leaders[0].metrics)[0]
 

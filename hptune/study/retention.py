@@ -8,6 +8,7 @@ from pathlib import Path
 
 from hptune.objectives.invocation import CONFIG_STEM, PARAMS_FILE
 from hptune.objectives.messages import Job, Task
+from hptune.storage.files import OUTPUT
 from hptune.storage.log import Event
 from hptune.storage.standings import Standings
 from hptune.storage.storage import Storage
@@ -16,6 +17,12 @@ from hptune.throttle import Throttle
 
 SHARE = 0.05  # of the run's time, at most
 RECORDS = (".log", ".csv", ".tsv", ".jsonl")
+
+
+def has_checkpoint(folder: str) -> bool:
+    """Whether it holds anything that hptune did not put there."""
+    names = os.listdir(folder) if os.path.isdir(folder) else []
+    return any(name not in (OUTPUT, PARAMS_FILE) and not name.startswith(CONFIG_STEM) for name in names)
 
 
 class Retention:

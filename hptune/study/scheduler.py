@@ -17,7 +17,7 @@ from hptune.strategies import History, Strategy, built_in
 from hptune.strategies.base import Proposal
 from hptune.strategies.own import Own
 from hptune.strategies.proposer import Proposer
-from hptune.study.budget import BudgetTracker
+from hptune.study.budget import BudgetTracker, worth
 from hptune.study.repeats import AutoRepeats, FixedRepeats
 from hptune.values import Params, count, is_number
 
@@ -165,14 +165,14 @@ class SearchScheduler(Scheduler):
         """With a fixed count of repeats, the strategy sees a whole point's mean. Otherwise it sees each trial."""
         share = self._space.share(trial.params)
         if isinstance(trial, Running) or not trial.added:
-            self._budget.begin(self._worth(trial))
+            self._budget.begin(worth(self._space, trial, self._log))
         if isinstance(trial, Trial) and trial.unranked == "discarded":
             return
         parent = None if trial.parent is None else self._rows.get(trial.parent)
-        is_plain = parent is None and trial.stop_at is None
-        self._proposer.note(
-            params := self._planned(trial) if is_plain else Proposal(self._planned(trial), parent, trial.stop_at)
-        )
+        params = self._planned(trial)
+        if parent is not None or trial.stop_at is not None:
+            params = Proposal(params, parent, trial.stop_at)
+        self._proposer.note(params)
         fixed = self._fixed if share == 1 else None
         if not _comparable(trial) or (fixed and not self._is_one_of(trial, fixed.count)):
             return
@@ -200,18 +200,13 @@ class SearchScheduler(Scheduler):
             name: value for name, value in params.items() if name in dimensions and dimensions[name].contains(value)
         }
 
-    def _worth(self, trial: Running | Trial) -> float:
-        """In whole trials. One that goes on from a checkpoint pays only for the difference."""
-        parent = None if trial.parent is None else self._log.trials.get(trial.parent)
-        return self._space.share(trial.params) - (self._space.share(parent.params) if parent else 0)
-
     def _is_one_of(self, trial: Running | Trial, count: int) -> bool:
         """Not a trial from an earlier run with other repeats or other parameters."""
         return not trial.held_out and trial.repeat < count and self._space.is_whole(trial.params)
 
     def observe(self, trial: Trial) -> None:
         self._standings.add(trial)
-        cost = None if trial.added else self._budget.observe(trial, self._worth(trial))
+        cost = None if trial.added else self._budget.observe(trial, worth(self._space, trial, self._log))
         pruner = self._pruner if _comparable(trial) and self._has_whole_curve(trial) else None
         curve = pruner.observe(trial) if pruner else None
         if (row := self._rows.get(trial.number)) is None:

@@ -113,11 +113,11 @@ class Features:
         basis = np.hstack([t * 3**0.5, parabola * C.quadratic, *rises, hot])
         trend = (t @ self._slopes + t**2 @ self._curvatures) * (frame is self.whole)
         coordinates = np.hstack([x, C.inactive * ~np.isnan(points[:, self._optional]), hot * 0.5**0.5])
-        shared = [basis @ self._sums, C.trend_sd * trend[:, None]]
-        if self._guides:
-            guides = np.zeros((len(points), self._searches)) if frame is not self.whole else self._guides(points).T
+        guides = np.zeros((len(points), self._searches))
+        if self._guides and frame is self.whole:
+            guides = self._guides(points).T
             trend = trend + C.guide_weight * guides.mean(axis=1)
-            shared = [shared[0], C.trend_sd * trend[:, None], C.guide_sd * guides / self._searches**0.5]
+        shared = [basis @ self._sums, C.trend_sd * trend[:, None], C.guide_sd * guides / max(1, self._searches) ** 0.5]
         return Encoded(coordinates, np.hstack([basis, *shared]), trend)
 
 
