@@ -10,6 +10,9 @@ import msgspec
 
 Params = dict[str, Any]
 
+MAX_DEPTH = 30
+TOO_DEEP = f"nested more than {MAX_DEPTH} deep. Flatten it"
+
 _sorted_json = msgspec.json.Encoder(order="sorted").encode
 _POINTLESS = re.compile(r'"(?:\\.|[^"\\])*"|(?<![\d.])(\d+)(?=e)')  # text, or a float's digits without a point
 # Control characters other than tab and newline, the marks that reorder text on a screen, and undecodable bytes.

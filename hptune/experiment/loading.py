@@ -15,9 +15,10 @@ from hptune.experiment.messages import explain
 from hptune.experiment.model import Experiment, as_limits
 from hptune.experiment.python_values import Namer
 from hptune.experiment.space_checks import check_room, check_space, check_without_space
-from hptune.experiment.yaml_reader import MAX_DEPTH, TOO_DEEP, Document, read_yaml
+from hptune.experiment.yaml_reader import Document, read_yaml
 from hptune.storage.files import restored
 from hptune.storage.log import Log
+from hptune.values import MAX_DEPTH, TOO_DEEP
 
 MERGED = ("budget", "strategy")  # an override of these keeps what it does not name
 

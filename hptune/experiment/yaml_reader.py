@@ -12,11 +12,10 @@ import yaml
 
 from hptune.errors import InputError
 from hptune.experiment.foreign import not_a_constant
+from hptune.values import MAX_DEPTH, TOO_DEEP
 
 MAX_BYTES = 1_000_000
-MAX_DEPTH = 30
 MAX_VALUES = 100_000  # with every alias written out
-TOO_DEEP = f"nested more than {MAX_DEPTH} deep. Flatten it"
 
 Place = tuple[str | int, ...]
 

@@ -11,7 +11,8 @@ import re
 from copy import deepcopy
 from typing import Any
 
-from hptune.values import Params, encodable, plain
+from hptune.errors import InputError
+from hptune.values import MAX_DEPTH, TOO_DEEP, Params, encodable, plain
 
 MAX_NAME = 300  # characters
 
@@ -22,24 +23,28 @@ def label(parameter: str, name: Any) -> str:
     return f"{parameter}={json.dumps(name, ensure_ascii=False)}"
 
 
-def is_plain(value: Any) -> bool:
+def is_plain(value: Any, depth: int = 0) -> bool:
     """Whether it comes back from the log as it is."""
+    if depth > MAX_DEPTH:
+        return False
     if type(value) is dict:
-        return all(type(key) in (str, int) and is_plain(item) for key, item in value.items())
+        return all(type(key) in (str, int) and is_plain(item, depth + 1) for key, item in value.items())
     if type(value) is list:
-        return all(map(is_plain, value))
+        return all(is_plain(item, depth + 1) for item in value)
     return value is None or type(value) in (bool, int, str) or (type(value) is float and math.isfinite(value))
 
 
-def name_of(value: Any, in_full: bool = True) -> Any:
+def name_of(value: Any, in_full: bool = True, depth: int = 0) -> Any:
     """A plain value that a person can read, and that is the same in the next session.
 
     Unless `in_full`, an object is named by its class alone, since it may hold data or a password.
     """
+    if depth > MAX_DEPTH:
+        raise InputError(f"A value is {TOO_DEEP}")
     if isinstance(value, list | tuple):
-        return [name_of(item, in_full) for item in value]
+        return [name_of(item, in_full, depth + 1) for item in value]
     if isinstance(value, dict):
-        return {key if type(key) is int else str(key): name_of(item, in_full) for key, item in value.items()}
+        return {key if type(key) is int else str(key): name_of(item, in_full, depth + 1) for key, item in value.items()}
     if value is None or isinstance(value, int | str) or (isinstance(value, float) and math.isfinite(value)):
         return plain(value)
     if isinstance(value, os.PathLike):

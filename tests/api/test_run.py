@@ -73,6 +73,13 @@ def test_any_object_is_a_choice(project, isolate):
     assert "only names" in project.cli("rerun", status=2).stderr
 
 
+def test_a_value_that_holds_itself_is_refused():
+    (loop := []).append(loop)
+    for keys in ({"args": {"a": loop}}, {"space": {"x": [loop]}}):
+        with pytest.raises(hptune.InputError, match="nested more than 30 deep"):
+            tune(abs, **keys)
+
+
 def test_one_trials_fit_does_not_reach_the_next():
     def objective(model, x):
         assert not hasattr(model, "coef_")
